@@ -1,0 +1,8 @@
+//! Finds web trackers by what their scripts do, and writes a blocklist.
+//!
+//! Every page load is a [`visit::Job`] that yields a [`visit::Visit`]. All later stages are pure
+//! functions of stored visits.
+
+pub mod filters;
+pub mod store;
+pub mod visit;

@@ -1,0 +1,152 @@
+//! Visits in SQLite; the only code that speaks SQL.
+//!
+//! A visit is one row, written in one transaction, so a crawl that is killed keeps every visit that
+//! finished. The row holds the visit as MessagePack with field names, compressed by Zstandard.
+
+mod schema;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
+use rusqlite::{Connection, OptionalExtension, params};
+
+use crate::visit::{Job, Pass, Status, Visit};
+
+/// The database's name in an output folder.
+pub const FILE_NAME: &str = "crawl.db";
+
+/// Visits decoded at a time: enough to use every core, few enough to keep memory flat.
+const BATCH: usize = 64;
+
+/// The `crawl.db` of one output folder, held by one process at a time.
+pub struct Store {
+    db: Connection,
+    path: PathBuf,
+}
+
+impl Store {
+    /// Opens the crawl in `dir`, making the folder and the database if they are missing.
+    pub fn create(dir: &Path) -> Result<Self> {
+        std::fs::create_dir_all(dir).with_context(|| format!("cannot make the folder {dir:?}"))?;
+        let path = dir.join(FILE_NAME);
+        let db = schema::connect(&path).with_context(|| format!("cannot open {path:?}"))?;
+        Ok(Self { db, path })
+    }
+
+    /// Opens the crawl that `dir` already holds.
+    pub fn open(dir: &Path) -> Result<Self> {
+        ensure!(
+            dir.join(FILE_NAME).is_file(),
+            "{dir:?} holds no {FILE_NAME}; make one with `trackhound crawl` or `trackhound import`"
+        );
+        Self::create(dir)
+    }
+
+    /// Stores a visit, in place of any other for the same entry and pass.
+    pub fn put(&self, visit: &Visit) -> Result<()> {
+        self.put_all(std::slice::from_ref(visit))
+    }
+
+    /// Stores all of the visits or none.
+    pub fn put_all(&self, visits: &[Visit]) -> Result<()> {
+        let packed: Vec<_> = visits.par_iter().map(pack).collect::<Result<_>>()?;
+        let write = || -> Result<()> {
+            let transaction = self.db.unchecked_transaction()?;
+            let mut insert = self.db.prepare_cached("REPLACE INTO visits VALUES (?, ?, ?, ?, ?, ?)")?;
+            for (visit, bytes) in visits.iter().zip(packed) {
+                let Visit { job, status, .. } = visit;
+                let (pass, asked) = (pass_name(&job.pass), serde_json::to_string(job)?);
+                insert.execute(params![pass, job.entry, visit.site(), status.to_string(), asked, bytes])?;
+            }
+            Ok(transaction.commit()?)
+        };
+        write().with_context(|| format!("cannot write to {:?}", self.path))
+    }
+
+    pub fn get(&self, pass: &Pass, entry: &str) -> Result<Option<Visit>> {
+        let bytes: Option<Vec<u8>> = self
+            .db
+            .prepare_cached("SELECT visit FROM visits WHERE pass = ? AND entry = ?")?
+            .query_row([&pass_name(pass), entry], |row| row.get(0))
+            .optional()?;
+        bytes.map(|bytes| unpack(&bytes, &self.path)).transpose()
+    }
+
+    /// How the stored visit that answers exactly this job ended, if there is one.
+    pub fn answer(&self, job: &Job) -> Result<Option<Status>> {
+        let row: Option<(String, String)> = self
+            .db
+            .prepare_cached("SELECT job, status FROM visits WHERE pass = ? AND entry = ?")?
+            .query_row([&pass_name(&job.pass), &job.entry], |row| row.try_into())
+            .optional()?;
+        match row {
+            Some((asked, status)) if serde_json::from_str::<Job>(&asked)? == *job => {
+                Ok(Some(serde_json::from_value(status.into())?))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// How many visits a pass has.
+    pub fn count(&self, pass: &Pass) -> Result<usize> {
+        let sql = "SELECT count(*) FROM visits WHERE pass = ?";
+        Ok(self.db.query_row(sql, [pass_name(pass)], |row| row.get::<_, u32>(0))? as usize)
+    }
+
+    /// Hands each visit of a pass to `each`, ordered by entry, without holding the crawl in memory.
+    pub fn for_each(&self, pass: &Pass, mut each: impl FnMut(&Visit) -> Result<()>) -> Result<()> {
+        self.fold(pass, |visit| visit, |visit| each(&visit))
+    }
+
+    /// Like [`Store::for_each`], but first reduces each visit with `digest` on all cores.
+    pub fn fold<T: Send>(
+        &self,
+        pass: &Pass,
+        digest: impl Fn(Visit) -> T + Sync,
+        mut each: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let path = &self.path;
+        let mut select = self.db.prepare("SELECT visit FROM visits WHERE pass = ? ORDER BY entry")?;
+        let mut rows = select.query_map([pass_name(pass)], |row| row.get::<_, Vec<u8>>(0))?;
+        loop {
+            let batch: Vec<_> = (rows.by_ref().take(BATCH).collect::<Result<_, _>>())
+                .with_context(|| format!("cannot read {path:?}"))?;
+            let digests: Vec<T> =
+                batch.par_iter().map(|bytes| unpack(bytes, path).map(&digest)).collect::<Result<_>>()?;
+            digests.into_iter().try_for_each(&mut each)?;
+            if batch.len() < BATCH {
+                return Ok(());
+            }
+        }
+    }
+
+    /// A fact about the whole crawl, such as the options it was classified with.
+    pub fn setting(&self, name: &str) -> Result<Option<String>> {
+        let sql = "SELECT value FROM settings WHERE name = ?";
+        Ok(self.db.query_row(sql, [name], |row| row.get(0)).optional()?)
+    }
+
+    pub fn set(&self, name: &str, value: &str) -> Result<()> {
+        (self.db.execute("REPLACE INTO settings VALUES (?, ?)", [name, value]))
+            .with_context(|| format!("cannot write to {:?}", self.path))?;
+        Ok(())
+    }
+}
+
+fn pass_name(pass: &Pass) -> String {
+    match pass {
+        Pass::Open => "open".into(),
+        Pass::Blocked => "blocked".into(),
+        Pass::Check(name) => format!("check {name}"),
+    }
+}
+
+fn pack(visit: &Visit) -> Result<Vec<u8>> {
+    Ok(zstd::bulk::compress(&rmp_serde::to_vec_named(visit)?, zstd::DEFAULT_COMPRESSION_LEVEL)?)
+}
+
+fn unpack(bytes: &[u8], path: &Path) -> Result<Visit> {
+    let read = || -> Result<Visit> { Ok(rmp_serde::from_slice(&zstd::decode_all(bytes)?)?) };
+    read().with_context(|| format!("a visit in {path:?} is damaged"))
+}

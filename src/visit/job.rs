@@ -1,0 +1,45 @@
+//! A page load that is asked for.
+
+use serde::{Deserialize, Serialize};
+
+/// One page load. A stored visit answers a job only if its own job is equal to it, so a visit made
+/// under other rules or options is stale and is made again.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Job {
+    /// A URL, or a bare host (perhaps with a port and path) to try over HTTPS and then HTTP.
+    pub entry: String,
+    pub pass: Pass,
+    pub consent: Consent,
+    /// How many pages of the site to load after the first.
+    pub further_pages: u32,
+    /// Adblock Plus rules to block during the visit.
+    pub block: Vec<String>,
+    /// Keep a picture of the page in [`super::Look::picture`].
+    pub picture: bool,
+    /// Keep [`super::Visit::sources`].
+    pub keep_scripts: bool,
+}
+
+/// Why a page is loaded. A crawl holds one visit for each entry and pass.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pass {
+    /// The first visit, with nothing blocked.
+    #[default]
+    Open,
+    /// The recrawl, with trackers blocked.
+    Blocked,
+    /// A load made to check the list; the name tells one check from another.
+    Check(String),
+}
+
+/// What to answer a consent dialog.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Consent {
+    #[default]
+    Accept,
+    Reject,
+    Ignore,
+}

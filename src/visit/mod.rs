@@ -1,0 +1,105 @@
+//! What a visit is: the facts of one page load, and no verdicts.
+//!
+//! These types are also the stored format. A new field needs a default, and no field or variant
+//! may be renamed, or the crawls that users keep stop opening. Every string that came from a page
+//! is hostile.
+
+mod calls;
+mod domain;
+mod job;
+mod look;
+mod request;
+mod status;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+pub use calls::{Attribution, Calls};
+pub use domain::{domain_of, domain_of_host, host_of, without_query};
+pub use job::{Consent, Job, Pass};
+pub use look::Look;
+pub use request::{Headers, Kind, Request, Response};
+pub use status::{ConsentOutcome, Status};
+
+/// Everything seen while loading one entry of a site list.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Visit {
+    pub job: Job,
+    pub status: Status,
+    /// The cause of a failure, in words. Empty for a good visit.
+    pub reason: String,
+    /// The address that was asked for.
+    pub first_url: String,
+    /// The page that redirects ended on, if any page loaded.
+    pub final_url: Option<String>,
+    /// The further pages of the site that were loaded, in order.
+    pub further_pages: Vec<String>,
+    /// Seconds since the Unix epoch.
+    pub started: i64,
+    pub duration_ms: u32,
+    pub observer: Observer,
+    pub consent: ConsentOutcome,
+    /// What the browser told pages about itself and the visit, by name: `user agent`, `language`,
+    /// `time zone`, `screen`, `viewport`, `referrer`, `title`.
+    pub device: BTreeMap<String, String>,
+    pub calls: Vec<Calls>,
+    /// In the order they started. Each hop of a redirect is a request of its own.
+    pub requests: Vec<Request>,
+    /// The cookie jar as the visit ended.
+    pub cookies: Vec<Cookie>,
+    /// The CNAME chain of each host that has one, nearest alias first.
+    pub aliases: BTreeMap<String, Vec<String>>,
+    /// The source of external scripts by address, if the job asked for it.
+    pub sources: BTreeMap<String, String>,
+    /// What a person would have seen on the first page.
+    pub look: Option<Look>,
+    /// The caps that the page ran into, in words. What lay beyond them is missing.
+    pub cut_short: BTreeSet<String>,
+}
+
+impl Visit {
+    /// The registrable domain of the final page.
+    pub fn site(&self) -> Option<String> {
+        domain_of(self.final_url.as_deref()?)
+    }
+
+    /// Whether the page loaded, so that the absence of trackers means something.
+    pub fn is_good(&self) -> bool {
+        self.status == Status::Ok && self.final_url.is_some()
+    }
+}
+
+/// Who recorded a visit, and so what could have been seen. Unknown is not zero.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Observer {
+    /// The recording program: [`Observer::OWN`], or the one whose files were imported.
+    pub tool: String,
+    /// The browser and its version, where known.
+    pub browser: String,
+    /// Whether [`Calls::stack`] goes beyond the script that executed a call.
+    pub callers: bool,
+    /// Whether request headers and bodies, and the values of calls, were recorded.
+    pub payloads: bool,
+}
+
+impl Observer {
+    pub const OWN: &str = "trackhound";
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cookie {
+    pub name: String,
+    /// Empty if the observer did not keep it.
+    pub value: String,
+    /// With a leading dot if subdomains receive it too.
+    pub domain: String,
+    /// Seconds since the Unix epoch; `None` for a session cookie.
+    pub expires: Option<i64>,
+    pub http_only: bool,
+    /// `Strict`, `Lax`, `None`, or empty if the cookie did not say.
+    pub same_site: String,
+}

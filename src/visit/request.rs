@@ -1,0 +1,105 @@
+//! A request and its answer.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+/// Lower-case names. The values of a repeated header are joined by line feeds.
+pub type Headers = BTreeMap<String, String>;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Request {
+    /// `http`, `https`, `ws` or `wss`, without a fragment.
+    pub url: String,
+    pub kind: Kind,
+    pub method: String,
+    /// The address of the page, frame or worker that made the request; empty if unknown.
+    pub document: String,
+    /// Who started it: distinct scripts, innermost first and named as in [`super::Calls::stack`],
+    /// then those that scheduled them. For a request made by markup, the document or style sheet.
+    pub initiators: Vec<String>,
+    /// The previous hop, if a redirect led here.
+    pub redirected_from: Option<String>,
+    /// `cookie`, `referer`, `content-type` and what scripts added; not what every request carries.
+    pub headers: Headers,
+    /// The start of the body, up to a cap.
+    pub body: ByteBuf,
+    /// What the page sent through a WebSocket, up to a cap.
+    pub messages: Vec<ByteBuf>,
+    /// `None` if no answer was seen, as for most beacons sent while the page is left.
+    pub response: Option<Response>,
+    /// The browser's error, if the request failed.
+    pub failure: Option<String>,
+    /// Whether one of the job's rules stopped it.
+    pub blocked: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Response {
+    pub status: u16,
+    pub headers: Headers,
+    /// Bytes on the wire, headers included.
+    pub size: Option<u64>,
+    /// SHA-256 of a script's text, in hexadecimal.
+    pub hash: Option<String>,
+}
+
+/// What a request is for, in the terms that filter lists use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// The top-level document, and the redirects that lead to it.
+    Page,
+    Frame,
+    Script,
+    Stylesheet,
+    Image,
+    Font,
+    Media,
+    /// `fetch`, `XMLHttpRequest` or `EventSource`.
+    Fetch,
+    /// `sendBeacon` or a link's `ping`.
+    Ping,
+    WebSocket,
+    #[default]
+    Other,
+}
+
+impl Kind {
+    /// From a DevTools resource type. Every document is a [`Kind::Frame`] here: only the caller
+    /// knows which is the page.
+    pub fn from_devtools(name: &str) -> Self {
+        match name {
+            "Document" => Self::Frame,
+            "Script" => Self::Script,
+            "Stylesheet" => Self::Stylesheet,
+            "Image" => Self::Image,
+            "Font" => Self::Font,
+            "Media" | "TextTrack" => Self::Media,
+            "XHR" | "Fetch" | "EventSource" => Self::Fetch,
+            "Ping" => Self::Ping,
+            "WebSocket" => Self::WebSocket,
+            _ => Self::Other,
+        }
+    }
+
+    /// The Adblock Plus option that selects this kind.
+    pub fn filter_option(self) -> &'static str {
+        match self {
+            Self::Page => "document",
+            Self::Frame => "subdocument",
+            Self::Script => "script",
+            Self::Stylesheet => "stylesheet",
+            Self::Image => "image",
+            Self::Font => "font",
+            Self::Media => "media",
+            Self::Fetch => "xmlhttprequest",
+            Self::Ping => "ping",
+            Self::WebSocket => "websocket",
+            Self::Other => "other",
+        }
+    }
+}
