@@ -1,0 +1,38 @@
+# Each target installs what it needs first.
+
+BUILT := $(or $(CARGO_TARGET_DIR),target)/debug
+DEMO_OUT := output/demo
+
+.PHONY: demo test lint browser test-tools
+
+# Runs `generate` on the sample web, which is served on loopback.
+demo: browser
+	cargo build --locked --bin trackhound --example serve_web
+	rm -rf $(DEMO_OUT)
+	$(BUILT)/examples/serve_web tests/sample-web -- \
+		$(BUILT)/trackhound generate tests/sample-web/sites.txt --out $(DEMO_OUT) --proxy {proxy} --insecure
+	@echo
+	@echo "The list:   $(CURDIR)/$(DEMO_OUT)/blocklist.txt"
+	@echo "The report: $(CURDIR)/$(DEMO_OUT)/report.html"
+
+test: test-tools node_modules/.package-lock.json tests/npm-web/node_modules/.package-lock.json
+	cargo test --locked --no-fail-fast
+
+lint: node_modules/.package-lock.json
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	npm run --silent lint
+
+browser:
+	@.ci/install cc browser
+
+test-tools:
+	@.ci/install cc chromium-headless-shell chromium dnsmasq unbound
+
+node_modules/.package-lock.json: package-lock.json
+	@.ci/install npm
+	npm ci
+
+tests/npm-web/node_modules/.package-lock.json: tests/npm-web/package-lock.json
+	@.ci/install npm
+	cd tests/npm-web && npm ci
