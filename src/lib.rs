@@ -4,5 +4,6 @@
 //! functions of stored visits.
 
 pub mod filters;
+pub mod render;
 pub mod store;
 pub mod visit;

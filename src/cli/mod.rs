@@ -29,7 +29,7 @@ pub fn run() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            eprintln!("error: {}", trackhound::render::terminal_text(&format!("{error:#}")));
             ExitCode::FAILURE
         }
     }
