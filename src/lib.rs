@@ -3,7 +3,9 @@
 //! Every page load is a [`visit::Job`] that yields a [`visit::Visit`]. All later stages are pure
 //! functions of stored visits.
 
+pub mod crawl;
 pub mod filters;
 pub mod render;
+pub mod sheet;
 pub mod store;
 pub mod visit;

@@ -1,0 +1,3 @@
+//! Many visits: which sites, and in what order.
+
+pub mod site_list;
