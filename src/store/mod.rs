@@ -94,6 +94,11 @@ impl Store {
         Ok(self.db.query_row(sql, [pass_name(pass)], |row| row.get::<_, u32>(0))? as usize)
     }
 
+    /// A number that grows whenever a visit is stored.
+    pub fn revision(&self) -> Result<i64> {
+        Ok(self.db.query_row("SELECT coalesce(max(rowid), 0) FROM visits", [], |row| row.get(0))?)
+    }
+
     /// Hands each visit of a pass to `each`, ordered by entry, without holding the crawl in memory.
     pub fn for_each(&self, pass: &Pass, mut each: impl FnMut(&Visit) -> Result<()>) -> Result<()> {
         self.fold(pass, |visit| visit, |visit| each(&visit))

@@ -22,6 +22,11 @@ pub fn domain_of(url: &str) -> Option<String> {
     Some(domain_of_host(&host_of(url)?).to_owned())
 }
 
+/// A host and each name above it: `a.b.test`, `b.test`, `test`.
+pub fn parents(host: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(host), |host| Some(host.split_once('.')?.1))
+}
+
 /// The address up to its query or fragment.
 pub fn without_query(url: &str) -> &str {
     url.split(['?', '#']).next().unwrap_or(url)

@@ -16,6 +16,10 @@ pub struct Look {
     pub frames: Vec<String>,
     /// The first line of each uncaught script error.
     pub errors: Vec<String>,
+    /// Those of them that show a script file of the site itself to be missing something that it needs.
+    pub site_errors: Vec<String>,
+    /// The hosts that the page's links and forms lead to.
+    pub links: Vec<String>,
     /// A JPEG of the viewport, if the job asked for one.
     pub picture: ByteBuf,
 }

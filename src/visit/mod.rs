@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 pub use calls::{Attribution, Calls};
-pub use domain::{domain_of, domain_of_host, host_of, without_query};
+pub use domain::{domain_of, domain_of_host, host_of, parents, without_query};
 pub use job::{Consent, Job, Pass};
 pub use look::Look;
 pub use request::{Headers, Kind, Request, Response};

@@ -8,7 +8,7 @@ use askama::Template;
 use comfy_table::{CellAlignment, presets};
 
 pub use self::cell::Cell;
-use super::text::{shortened, spreadsheet_text};
+use super::text::shortened;
 use super::{Html, counted, terminal_line, thousands};
 
 /// Rows that a page shows until the reader asks for more.
@@ -120,18 +120,23 @@ impl Table {
 /// Writes rows as they come, for CSV too large to hold in a [`Table`]. Text that a spreadsheet would
 /// run as a formula gets an apostrophe in front.
 pub fn write_csv(
-    out: impl Write,
+    mut out: impl Write,
     columns: &[impl AsRef<str>],
     rows: impl IntoIterator<Item = impl AsRef<[Cell]>>,
 ) -> io::Result<()> {
+    let header: Vec<Cell> = columns.iter().map(|name| name.as_ref().into()).collect();
+    append_csv(&mut out, [header])?;
+    append_csv(out, rows)
+}
+
+/// More rows for what [`write_csv`] began.
+pub fn append_csv(out: impl Write, rows: impl IntoIterator<Item = impl AsRef<[Cell]>>) -> io::Result<()> {
     // Unwrapped, so that a caller can tell a closed pipe from other failures.
     let unwrap = |error: csv::Error| match error.into_kind() {
         csv::ErrorKind::Io(error) => error,
         other => io::Error::other(format!("{other:?}")),
     };
     let mut writer = csv::Writer::from_writer(out);
-    let header = columns.iter().map(|name| spreadsheet_text(name.as_ref()).into_owned());
-    writer.write_record(header).map_err(unwrap)?;
     for row in rows {
         for cell in row.as_ref() {
             writer.write_field(cell.csv().as_bytes()).map_err(unwrap)?;
