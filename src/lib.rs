@@ -3,9 +3,12 @@
 //! Every page load is a [`visit::Job`] that yields a [`visit::Visit`]. All later stages are pure
 //! functions of stored visits.
 
+pub mod blocklist;
 pub mod crawl;
 pub mod filters;
+pub mod pipeline;
 pub mod render;
+pub mod report;
 pub mod sheet;
 pub mod store;
 pub mod visit;

@@ -1,0 +1,150 @@
+//! Tells the words of a path, which the next visit will repeat, from its values, which it will not.
+//!
+//! Spelling decides only how a rule is written here, never whether something is a tracker.
+
+use std::ops::Range;
+
+/// What a run of letters and digits stands for, from least to most changeable.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Token {
+    Word,
+    /// `2` or `v2`: too short to identify anyone, yet it changes with a release or an account.
+    Number,
+    /// An account, a hash, a time or a random string.
+    Value,
+}
+
+/// Endings that stay, though what precedes them is a value.
+const MAX_EXTENSION: usize = 5;
+/// Deeper paths are cut off with a wildcard.
+const MAX_SEGMENTS: usize = 12;
+
+/// The path with `*` for everything that could identify someone. It is safe to publish.
+pub fn masked(path: &str) -> String {
+    with_wildcards(path, Token::Value)
+}
+
+/// The path with `*` for short numbers too, so that it outlives a release.
+pub fn general(path: &str) -> String {
+    with_wildcards(path, Token::Number)
+}
+
+/// The path before any `;name=value` part, which is a query in all but name.
+pub fn before_values(path: &str) -> &str {
+    path.split([';', '=', '&']).next().unwrap_or(path)
+}
+
+/// Whether any part of `text` is an account, a hash or the like.
+pub fn holds_value(text: &str) -> bool {
+    tokens(text).any(|range| classify(&text[range]) == Token::Value)
+}
+
+/// Whether a path with wildcards still names something. `/*/*.gif` does not.
+pub fn has_word(path: &str) -> bool {
+    let (stem, _) = split_extension(path);
+    stem.split("v*").any(|part| part.bytes().any(|byte| byte.is_ascii_alphanumeric()))
+}
+
+/// `("app.min", ".js")`; the second part is empty if there is no extension.
+pub fn split_extension(name: &str) -> (&str, &str) {
+    let is_extension = |dot: &usize| {
+        let ending = &name[dot + 1..];
+        (1..=MAX_EXTENSION).contains(&ending.len()) && ending.bytes().all(|byte| byte.is_ascii_lowercase())
+    };
+    name.split_at(name.rfind('.').filter(is_extension).unwrap_or(name.len()))
+}
+
+fn with_wildcards(path: &str, least: Token) -> String {
+    let mut segments = before_values(path).split('/');
+    let mut kept: Vec<_> = segments.by_ref().take(MAX_SEGMENTS).map(|name| segment(name, least)).collect();
+    kept.extend(segments.next().map(|_| "*".to_owned()));
+    kept.join("/")
+}
+
+/// One `*` stands for everything from a segment's first value to its last.
+fn segment(name: &str, least: Token) -> String {
+    let (stem, extension) = split_extension(name);
+    let mut parts: Vec<_> = tokens(stem).map(|range| (classify(&stem[range.clone()]), range)).collect();
+    // Short numbers in a row are a version, an IP address or a position.
+    if parts.iter().filter(|(token, _)| *token == Token::Number).count() > 1 {
+        parts.iter_mut().filter(|part| part.0 == Token::Number).for_each(|part| part.0 = Token::Value);
+    }
+    if !parts.iter().any(|(token, _)| *token >= least) {
+        return name.to_owned();
+    }
+    // Base64 has dashes of its own, so next to a value only a plain word counts as one.
+    let changes = |(token, range): &&(Token, Range<usize>)| {
+        let text = &stem[range.clone()];
+        *token >= least || (stem.len() >= 20 && !text.bytes().all(|byte| byte.is_ascii_lowercase()))
+    };
+    let start = parts.iter().find(changes).map_or(0, |part| part.1.start);
+    let end = parts.iter().rfind(changes).map_or(stem.len(), |part| part.1.end);
+    let version = parts.iter().any(|part| part.1.start == start && is_version(&stem[part.1.clone()]));
+    format!("{}*{}{extension}", &stem[..start + usize::from(version)], &stem[end..])
+}
+
+fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let runs = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '%').filter(|run| !run.is_empty());
+    runs.map(move |run| {
+        let start = run.as_ptr().addr() - text.as_ptr().addr();
+        start..start + run.len()
+    })
+}
+
+fn is_version(token: &str) -> bool {
+    token.strip_prefix('v').is_some_and(|rest| !rest.is_empty() && rest.bytes().all(|b| b.is_ascii_digit()))
+}
+
+fn classify(token: &str) -> Token {
+    let bytes = token.as_bytes();
+    let count = |test: fn(&u8) -> bool| bytes.iter().filter(|byte| test(byte)).count();
+    let (length, digits, capitals) = (bytes.len(), count(u8::is_ascii_digit), count(u8::is_ascii_uppercase));
+    if digits == length || is_version(token) {
+        return if digits <= 2 { Token::Number } else { Token::Value };
+    }
+    let letters = token.trim_end_matches(|c: char| c.is_ascii_digit());
+    let digits_inside = letters.bytes().any(|byte| byte.is_ascii_digit());
+    let vowels = count(|byte| b"aeiouy".contains(&byte.to_ascii_lowercase()));
+    let random = token.contains('%')
+        || digits >= 3
+        || length > 32
+        || (length >= 5 && digits_inside)
+        || (length >= 6 && capitals * 3 > length)
+        || (length >= 7 && count(u8::is_ascii_hexdigit) == length)
+        || (length >= 10 && vowels * 5 < length);
+    if random { Token::Value } else { Token::Word }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn accounts_versions_hashes_and_random_segments_become_wildcards() {
+        for (path, expected) in [
+            ("/g/collect", "/g/collect"),
+            ("/c/hotjar-1234567.js", "/c/hotjar-*.js"),
+            ("/npm/sdk@1.22.3/dist/sdk.min.js", "/npm/sdk@*/dist/sdk.min.js"),
+            ("/sdk/v3/t-2.0.1.min.js", "/sdk/v*/t-*.min.js"),
+            ("/modules.a3f9c2e17b.js", "/modules.*.js"),
+            ("/e/0b1e4c1a-abcd-4ef0-9d2c-5a7e3f10beef/hit", "/e/*/hit"),
+            ("/p/k3j9x0qa/px.gif", "/p/*/px.gif"),
+            ("/tag/GTM-WXKQPD", "/tag/GTM-*"),
+            ("/array/key_Zx-Qw8rT2yUi0pAsDfGh-Jk/config.js", "/array/key_*/config.js"),
+            ("/activityi;src=1;ord=2", "/activityi"),
+            ("/html5/i18n/viewthroughconversion/1x1.gif", "/html5/i18n/viewthroughconversion/1x1.gif"),
+        ] {
+            assert_eq!(general(path), expected);
+        }
+    }
+
+    #[test]
+    fn masking_hides_addresses_and_positions_but_not_an_api_version() {
+        assert_eq!(masked("/v1/2/ip/10.0.2.1/at/40.7,-74.0/a%40b.test"), "/v1/2/ip/*/at/*/*.test");
+    }
+
+    #[test]
+    fn path_of_nothing_but_values_has_no_word() {
+        assert!(!has_word("/*/v*/*.gif") && !has_word("/") && has_word("/*/p.gif"));
+    }
+}

@@ -1,0 +1,107 @@
+//! Addresses as they may be published.
+//!
+//! A crawl's URLs hold the operator's IP address and location. Every address that leaves `crawl.db`
+//! goes through here, and keeps only the names of its parameters and the kinds of their values.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use url::form_urlencoded;
+
+use super::shape;
+use crate::visit::without_query;
+
+const MAX_PARAMETERS: usize = 12;
+const MAX_NAME: usize = 24;
+
+/// `https://t.example/e/*/hit?uid=<id>&page=<url>`
+pub fn shown(url: &str) -> String {
+    let (origin, path) = split_origin(without_query(url));
+    let mut parameters = parameters(url).map(|(name, value)| match (is_name(&name), value.is_empty()) {
+        (true, false) => format!("{name}=<{}>", kind_of(&value)),
+        (true, true) if url.contains(&format!("{name}=")) => format!("{name}="),
+        // Without `=`, the name is the value.
+        _ => format!("<{}>", kind_of(&name)),
+    });
+    let mut kept: Vec<_> = parameters.by_ref().take(MAX_PARAMETERS).collect();
+    kept.extend(parameters.next().map(|_| "...".to_owned()));
+    let mark = if kept.is_empty() { "" } else { "?" };
+    format!("{origin}{}{mark}{}", shape::masked(path), kept.join("&"))
+}
+
+/// A script's or a page's address, which is its name and so keeps its versions and hashes.
+pub fn shown_file(url: &str) -> String {
+    let (origin, path) = split_origin(without_query(url));
+    format!("{origin}{}", file_path(path))
+}
+
+pub(super) fn file_path(path: &str) -> String {
+    let segments = shape::before_values(path).split('/');
+    let hide = |name| match shape::split_extension(name).0.parse::<Ipv4Addr>() {
+        // Four small numbers are far more often a version.
+        Ok(address) if address.octets()[0] >= 10 => "*",
+        _ => name,
+    };
+    segments.map(hide).collect::<Vec<_>>().join("/")
+}
+
+/// The decoded names and values of the query.
+pub(super) fn parameters(url: &str) -> impl Iterator<Item = (String, String)> {
+    let query = url.split_once('?').map_or("", |(_, query)| query);
+    form_urlencoded::parse(query.split('#').next().unwrap_or(query).as_bytes()).into_owned()
+}
+
+/// Whether a parameter's name is a word and not itself a value.
+pub(super) fn is_name(name: &str) -> bool {
+    name.len() <= MAX_NAME
+        && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.[]".contains(&byte))
+        && !shape::holds_value(name)
+}
+
+/// The scheme, host and port without any password, and the path.
+pub(super) fn split_origin(url: &str) -> (String, &str) {
+    let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
+    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let host = authority.rsplit('@').next().unwrap_or(authority);
+    (if scheme.is_empty() { host.to_owned() } else { format!("{scheme}://{host}") }, path)
+}
+
+fn kind_of(value: &str) -> &'static str {
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    match value {
+        _ if value.starts_with("http://") || value.starts_with("https://") => "url",
+        _ if value.starts_with(['{', '[']) => "json",
+        _ if value.parse::<IpAddr>().is_ok() => "ip",
+        _ if value.split_once('x').is_some_and(|(a, b)| is_digits(a) && is_digits(b)) => "size",
+        _ if is_digits(value) && value.starts_with(['1', '2']) && [10, 13].contains(&value.len()) => "time",
+        _ if is_digits(&value.replacen(['-', '.'], "", 2)) && value.len() < 12 => "number",
+        _ if value.len() >= 8 && !value.contains(' ') && shape::holds_value(value) => "id",
+        _ => "text",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_names_and_kinds_are_shown() {
+        assert_eq!(
+            shown(
+                "https://me:pw@t.test/e/9f8e7d6c5b/hit?uid=k3j9x0qa7z&ip=192.0.2.1&city=Xtown&sr=800x600\
+                 &t=1774915200000&dl=https%3A%2F%2Fa.test%2F&lat=-40.71&e=&Xtown&a8f3k2j9=1"
+            ),
+            "https://t.test/e/*/hit?uid=<id>&ip=<ip>&city=<text>&sr=<size>&t=<time>&dl=<url>&lat=<number>\
+             &e=&<text>&<id>"
+        );
+    }
+
+    #[test]
+    fn script_keeps_its_version_but_no_value() {
+        assert_eq!(
+            shown_file("https://t.test/1.2.3.4/a3f9c2e1.js;s=1?id=2"),
+            "https://t.test/1.2.3.4/a3f9c2e1.js"
+        );
+        assert_eq!(shown_file("https://t.test/geo/192.0.2.1/a.js"), "https://t.test/geo/*/a.js");
+    }
+}
