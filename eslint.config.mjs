@@ -11,6 +11,8 @@ export default [
     languageOptions: { sourceType: "script", globals: { ...globals.browser, ...globals.worker } },
   },
   { files: ["**/*.mjs"], languageOptions: { globals: globals.node } },
+  // These hold functions whose source is sent to the browser.
+  { files: ["tests/npm-web/packages/*.mjs"], languageOptions: { globals: globals.browser } },
   // The binary calls the function that each of these files declares.
   { files: ["instrumentation/*.js"], rules: { "no-unused-vars": ["error", { vars: "local" }] } },
 ];

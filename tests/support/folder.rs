@@ -84,7 +84,10 @@ impl Folder {
         };
         if let Ok(upgrade) = WebSocketUpgrade::from_request_parts(&mut request, &()).await {
             let greeting = route.greeting.clone();
-            return upgrade.on_upgrade(|socket| greet_and_listen(socket, greeting));
+            let offered =
+                request.headers.get(header::SEC_WEBSOCKET_PROTOCOL).and_then(|list| list.to_str().ok());
+            let protocols = offered.into_iter().flat_map(|list| list.split(", ")).map(str::to_owned);
+            return upgrade.protocols(protocols).on_upgrade(|socket| greet_and_listen(socket, greeting));
         }
         self.dynamic(route, &request)
             .unwrap_or_else(|error| (StatusCode::INTERNAL_SERVER_ERROR, format!("{error:#}")).into_response())
