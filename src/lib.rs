@@ -5,7 +5,10 @@
 
 pub mod blocklist;
 pub mod crawl;
+pub mod detect;
 pub mod filters;
+pub mod import;
+pub mod parties;
 pub mod pipeline;
 pub mod render;
 pub mod report;

@@ -1,6 +1,6 @@
 //! From verdicts to a list that is safe to subscribe to.
 
-pub mod shape;
+pub use crate::visit::shape;
 mod shown;
 
 pub use shown::{shown, shown_file};

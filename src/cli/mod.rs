@@ -2,6 +2,8 @@
 //!
 //! Results go to standard output through `writeln!`, so that a closed pipe is an error and no panic.
 
+mod import;
+
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
@@ -16,11 +18,16 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Read visits that tracker-radar-collector recorded, in place of crawling
+    Import(import::Args),
+}
 
 impl Command {
     fn run(self) -> Result<()> {
-        match self {}
+        match self {
+            Self::Import(args) => import::run(args),
+        }
     }
 }
 

@@ -1,5 +1,9 @@
 //! The stages, from a list of sites to a blocklist: the library's front door.
 
+mod analyse;
+mod import;
 mod sites;
 
+pub use analyse::{AnalyseOptions, Analysis, analyse};
+pub use import::{Imported, import};
 pub use sites::write_sites;

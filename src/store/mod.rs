@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use rusqlite::{Connection, OptionalExtension, params};
+use sha2::{Digest, Sha256};
 
 use crate::visit::{Job, Pass, Status, Visit};
 
@@ -132,11 +133,27 @@ impl Store {
         Ok(self.db.query_row(sql, [name], |row| row.get(0)).optional()?)
     }
 
+    /// Ties the folder to what its visits are made from, such as `crawl` and the [`fingerprint`] of
+    /// a site list. A folder that holds visits of another origin is refused.
+    pub fn claim(&self, origin: &str) -> Result<()> {
+        ensure!(
+            self.count(&Pass::Open)? == 0 || self.setting("origin")?.as_deref() == Some(origin),
+            "{:?} holds another crawl; choose another folder with --out, or delete that file",
+            self.path
+        );
+        self.set("origin", origin)
+    }
+
     pub fn set(&self, name: &str, value: &str) -> Result<()> {
         (self.db.execute("REPLACE INTO settings VALUES (?, ?)", [name, value]))
             .with_context(|| format!("cannot write to {:?}", self.path))?;
         Ok(())
     }
+}
+
+/// The SHA-256 of `bytes` in hexadecimal, for [`Store::claim`].
+pub fn fingerprint(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn pass_name(pass: &Pass) -> String {

@@ -9,6 +9,7 @@ mod domain;
 mod job;
 mod look;
 mod request;
+pub mod shape;
 mod status;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,0 +1,131 @@
+//! The graph with an edge from each site to each domain that it requests.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use petgraph::Direction::Incoming;
+use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::FxHashSet;
+
+use super::{Party, Site, company_of};
+use crate::visit::{Kind, Visit, domain_of_host, host_of};
+
+/// What one good visit adds to the graph.
+pub struct Contacts {
+    site: String,
+    domains: BTreeSet<String>,
+    /// Domains that the page's own host is an alias of.
+    hosts_of_page: BTreeSet<String>,
+}
+
+impl Contacts {
+    /// `None` for a visit that failed.
+    pub fn of(visit: &Visit) -> Option<Self> {
+        let site = Site::of(visit).filter(|_| visit.is_good())?;
+        let requests = visit.requests.iter().filter(|request| request.kind != Kind::Page);
+        let hosts: FxHashSet<_> = requests.filter_map(|request| host_of(&request.url)).collect();
+        let behind = |host: &String| domain_of_host(site.alias(host).unwrap_or(host)).to_owned();
+        let domains = hosts.iter().map(behind).filter(|domain| site.entered_by.as_ref() != Some(domain));
+        let hosts_of_page = site.page_aliases().map(str::to_owned).collect();
+        Some(Self { domains: domains.collect(), hosts_of_page, site: site.domain })
+    }
+}
+
+/// A registrable domain of the crawl.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Domain<'a> {
+    pub name: &'a str,
+    /// The sites of other owners that request it. The sites of one owner count once.
+    pub in_degree: usize,
+    pub party: Party,
+    pub owner: Option<&'static str>,
+    /// Whether a visit ended on it.
+    pub is_site: bool,
+}
+
+struct Node {
+    name: String,
+    in_degree: usize,
+    is_site: bool,
+}
+
+/// The domain graph of a crawl. A domain that more than a few sites request is a structural hole
+/// between them, and so a third party.
+pub struct Parties {
+    graph: DiGraph<Node, ()>,
+    nodes: BTreeMap<String, NodeIndex>,
+    /// Each edge, and each domain with each owner that requests it.
+    edges: FxHashSet<(NodeIndex, NodeIndex)>,
+    owners: FxHashSet<(&'static str, NodeIndex)>,
+    /// Domains seen to serve some site's own page through an alias.
+    pub(super) hosting: FxHashSet<String>,
+    above: usize,
+}
+
+impl Parties {
+    /// An empty graph, in which an in-degree over `above` makes a third party.
+    pub fn new(above: usize) -> Self {
+        let (graph, nodes, edges, owners, hosting) = Default::default();
+        Self { graph, nodes, edges, owners, hosting, above }
+    }
+
+    pub fn add(&mut self, contacts: Contacts) {
+        let site = self.node(&contacts.site);
+        self.graph[site].is_site = true;
+        let company = company_of(&contacts.site);
+        for name in &contacts.domains {
+            let domain = self.node(name);
+            if domain == site || !self.edges.insert((site, domain)) {
+                continue;
+            }
+            self.graph.add_edge(site, domain, ());
+            if company.is_none_or(|owner| company_of(name) != company && self.owners.insert((owner, domain)))
+            {
+                self.graph[domain].in_degree += 1;
+            }
+        }
+        self.hosting.extend(contacts.hosts_of_page);
+    }
+
+    fn node(&mut self, name: &str) -> NodeIndex {
+        let node = || self.graph.add_node(Node { name: name.to_owned(), in_degree: 0, is_site: false });
+        *self.nodes.entry(name.to_owned()).or_insert_with(node)
+    }
+
+    /// The in-degree that a third party must exceed.
+    pub fn threshold(&self) -> usize {
+        self.above
+    }
+
+    pub fn domain(&self, name: &str) -> Option<Domain<'_>> {
+        self.nodes.get(name).map(|&node| self.describe(node))
+    }
+
+    /// Every site and every requested domain, by name.
+    pub fn domains(&self) -> impl Iterator<Item = Domain<'_>> {
+        self.nodes.values().map(|&node| self.describe(node))
+    }
+
+    /// The sites that request a domain, its owner's among them, by name.
+    pub fn sites_using(&self, domain: &str) -> Vec<&str> {
+        let sites =
+            self.nodes.get(domain).into_iter().flat_map(|&to| self.graph.neighbors_directed(to, Incoming));
+        let mut names: Vec<_> = sites.map(|site| self.graph[site].name.as_str()).collect();
+        names.sort_unstable();
+        names
+    }
+
+    pub fn site_count(&self) -> usize {
+        self.graph.node_weights().filter(|node| node.is_site).count()
+    }
+
+    /// Whether no domain could have qualified as a third party, for want of sites.
+    pub fn is_too_small(&self) -> bool {
+        self.site_count() <= self.above
+    }
+
+    fn describe(&self, node: NodeIndex) -> Domain<'_> {
+        let Node { name, in_degree, is_site } = &self.graph[node];
+        let party = if *in_degree > self.above { Party::Third } else { Party::First };
+        Domain { name, in_degree: *in_degree, party, owner: company_of(name), is_site: *is_site }
+    }
+}
