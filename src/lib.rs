@@ -4,10 +4,12 @@
 //! functions of stored visits.
 
 pub mod blocklist;
+pub mod browser;
 pub mod crawl;
 pub mod detect;
 pub mod filters;
 pub mod import;
+pub mod net;
 pub mod parties;
 pub mod pipeline;
 pub mod render;

@@ -2,6 +2,7 @@
 //!
 //! Results go to standard output through `writeln!`, so that a closed pipe is an error and no panic.
 
+mod crawl;
 mod import;
 
 use std::io::ErrorKind;
@@ -19,6 +20,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Visit the sites, and store what they do
+    Crawl(crawl::Args),
     /// Read visits that tracker-radar-collector recorded, in place of crawling
     Import(import::Args),
 }
@@ -26,6 +29,7 @@ enum Command {
 impl Command {
     fn run(self) -> Result<()> {
         match self {
+            Self::Crawl(args) => crawl::run(args),
             Self::Import(args) => import::run(args),
         }
     }

@@ -1,3 +1,9 @@
-//! Many visits: which sites, and in what order.
+//! Many visits: scheduling, retries and resuming.
 
+mod crawler;
+mod outage;
+mod queue;
+mod retry;
 pub mod site_list;
+
+pub use crawler::Crawler;

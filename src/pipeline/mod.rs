@@ -6,4 +6,8 @@ mod sites;
 
 pub use analyse::{AnalyseOptions, Analysis, analyse};
 pub use import::{Imported, import};
+mod crawl;
+
+pub use crawl::{CrawlOptions, crawl};
+
 pub use sites::write_sites;

@@ -50,6 +50,8 @@ pub struct Visit {
     pub requests: Vec<Request>,
     /// The cookie jar as the visit ended.
     pub cookies: Vec<Cookie>,
+    /// Local and session storage of each page's origin as the page was left, by origin and key.
+    pub storage: BTreeMap<String, BTreeMap<String, String>>,
     /// The CNAME chain of each host that has one, nearest alias first.
     pub aliases: BTreeMap<String, Vec<String>>,
     /// The source of external scripts by address, if the job asked for it.

@@ -1,0 +1,156 @@
+//! The course of a visit: load, answer the consent dialog, read, wait, look and leave.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::json;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::outcome::{self, Failure};
+use super::record::{Patience, network};
+use super::tab::Tab;
+use crate::visit::{Consent, ConsentOutcome, Look, Status, Visit};
+
+/// Real time for which a page's pending answers are waited for.
+const PATIENCE: Duration = Duration::from_secs(33);
+/// The part of a page's time that is kept for skipping what is left and leaving, and its cap.
+const RESERVE: (f64, Duration) = (0.3, Duration::from_secs(5));
+/// How long a page that never becomes quiet is left alone before we act on it anyway.
+pub const RESTLESS: Duration = Duration::from_secs(5);
+
+#[derive(Default, Deserialize)]
+struct Facts {
+    device: BTreeMap<String, String>,
+    storage: BTreeMap<String, String>,
+    origin: String,
+}
+
+impl Tab {
+    /// Fills in what only the course of the visit can tell. `visit` keeps it if this is cut off.
+    pub async fn browse(&mut self, visit: &mut Visit, deadline: Instant) -> Result<(), Failure> {
+        let further = visit.job.further_pages;
+        let share = |pages_left: u32| {
+            Instant::now() + deadline.saturating_duration_since(Instant::now()) / pages_left
+        };
+        self.arrive(visit, deadline).await?;
+        // The first page matters most, so it may take the time of two.
+        self.stay(visit, share(further.div_ceil(2).max(1) + u32::from(further > 0))).await?;
+        self.look(visit).await?;
+        if further == 0 {
+            return self.leave(true).await;
+        }
+        let home = visit.final_url.clone().unwrap_or_default();
+        let pages = self.leave_for_further_pages(&home, further as usize).await?;
+        for (index, page) in pages.iter().enumerate() {
+            let deadline = share((pages.len() - index) as u32);
+            let reading = async {
+                self.navigate(page, Some(&home)).await?;
+                outcome::of_document(&self.watch, None)?;
+                self.stay(visit, deadline).await?;
+                self.facts(visit).await.map(drop)
+            };
+            // A further page that fails does not fail the site.
+            if let Ok(Ok(())) = timeout_at(deadline, reading).await {
+                visit.further_pages.push(page.clone());
+            }
+            self.leave(index + 1 == pages.len()).await?;
+        }
+        Ok(())
+    }
+
+    /// Loads the entry. A bare host is tried over HTTPS and then HTTP, as an address bar would.
+    async fn arrive(&self, visit: &mut Visit, deadline: Instant) -> Result<(), Failure> {
+        let entry = visit.job.entry.clone();
+        if entry.starts_with("http://") || entry.starts_with("https://") {
+            return self.navigate(&entry, None).await;
+        }
+        let silent = Err(Failure::new(Status::Timeout, "the server did not answer"));
+        let half = deadline.saturating_duration_since(Instant::now()) / 2;
+        let Err(secure) = timeout(half, self.navigate(&visit.first_url, None)).await.unwrap_or(silent) else {
+            return Ok(());
+        };
+        let was_answered = self.watch.state().requests.any_answered();
+        if was_answered
+            || !matches!(secure.status, Status::Connection | Status::Tls | Status::Timeout | Status::Failed)
+        {
+            return Err(secure);
+        }
+        let plain = format!("http://{entry}");
+        match self.navigate(&plain, None).await {
+            Ok(()) => {
+                visit.first_url = super::first_url(&plain);
+                Ok(())
+            }
+            Err(_) if secure.status == Status::Tls && !secure.reason.contains("PROTOCOL") => Err(secure),
+            Err(failure) => Err(failure),
+        }
+    }
+
+    /// Lets the page on show do all that it would for a patient reader.
+    async fn stay(&mut self, visit: &mut Visit, deadline: Instant) -> Result<(), Failure> {
+        let now = Instant::now();
+        let reserve = deadline.saturating_duration_since(now).mul_f64(RESERVE.0).min(RESERVE.1);
+        self.patient_until = (deadline - reserve).min(now + PATIENCE);
+        if visit.job.consent != Consent::Ignore && visit.consent == ConsentOutcome::Ignored {
+            visit.consent = ConsentOutcome::NoDialog;
+        }
+        let _ =
+            timeout_at(self.patient_until, self.watch.until(|state| state.top.parsed.then_some(()))).await;
+        self.settle(Patience::Some, Instant::now() + RESTLESS).await?;
+
+        let mut gestured = None;
+        // A dialog, or a listener for gestures, may only come with time.
+        for round in 0..3 {
+            let answered = visit.consent == ConsentOutcome::NoDialog && {
+                visit.consent = self.answer_dialog(visit.job.consent).await?;
+                visit.consent != ConsentOutcome::NoDialog
+            };
+            let listeners = Some(self.watch.state().calls.gesture_listeners);
+            let is_new = std::mem::replace(&mut gestured, listeners) != listeners;
+            if is_new {
+                self.gesture().await?;
+            }
+            if round > 0 && !answered && !is_new {
+                break;
+            }
+            self.pass_time().await?;
+        }
+        Ok(())
+    }
+
+    async fn facts(&self, visit: &mut Visit) -> Result<BTreeMap<String, String>, Failure> {
+        let Facts { device, storage, origin } = self.page("facts").await?.unwrap_or_default();
+        if !storage.is_empty() {
+            visit.storage.entry(origin).or_default().extend(storage);
+        }
+        Ok(device)
+    }
+
+    /// Notes what the first page has become, and fails if that is not the site.
+    async fn look(&self, visit: &mut Visit) -> Result<(), Failure> {
+        visit.device = self.facts(visit).await?;
+        let mut look: Look =
+            self.call(include_str!("../../instrumentation/look.js")).await?.unwrap_or_default();
+        if visit.job.picture {
+            self.call::<()>("() => scrollTo({ top: 0, behavior: 'instant' })").await?;
+            let picture =
+                self.ask("Page.captureScreenshot", json!({ "format": "jpeg", "quality": 60 })).await?;
+            look.picture =
+                network::bytes(picture.unwrap_or_default()["data"].as_str().unwrap_or_default(), true).into();
+        }
+        let parsed = {
+            let state = self.watch.state();
+            look.errors.clone_from(&state.errors);
+            visit.final_url = state.top.address();
+            state.top.parsed
+        };
+        let title = visit.device.get("title").map_or("", String::as_str);
+        outcome::of_document(&self.watch, Some((title, visit.look.insert(look))))?;
+        if !parsed {
+            return Err(Failure::new(Status::Timeout, "the page never finished loading"));
+        }
+        self.watch.state().is_read = true;
+        Ok(())
+    }
+}

@@ -1,0 +1,94 @@
+//! Answers a consent dialog; `instrumentation/consent.js` finds it and presses its buttons.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::time::{Instant, timeout};
+
+use super::browse::RESTLESS;
+use super::outcome::Failure;
+use super::record::Patience;
+use super::state::QUIET_AFTER_CODE;
+use super::tab::Tab;
+use crate::visit::{Consent, ConsentOutcome};
+
+const MOST_FRAMES: usize = 16;
+/// Presses for one dialog: its settings, a choice there, and that again by keyboard.
+const MOST_PRESSES: usize = 4;
+/// How long one frame may take to look for a dialog.
+const LOOKING: Duration = Duration::from_secs(4);
+
+/// What the script did in one frame, the most telling last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Step {
+    NoDialog,
+    /// There is a dialog, and nothing to press for our choice.
+    NoWay,
+    OpenedSettings,
+    /// The button ignored a script's click, and now has the focus.
+    Focused,
+    Chose,
+}
+
+impl Tab {
+    pub async fn answer_dialog(&self, choice: Consent) -> Result<ConsentOutcome, Failure> {
+        let (done, no_way) = match choice {
+            Consent::Ignore => return Ok(ConsentOutcome::Ignored),
+            Consent::Accept => (ConsentOutcome::Accepted, ConsentOutcome::Failed),
+            Consent::Reject => (ConsentOutcome::Rejected, ConsentOutcome::NoWayToReject),
+        };
+        let mut last = Step::NoDialog;
+        for _ in 0..=MOST_PRESSES {
+            let step = self.step(choice).await;
+            match (last, step) {
+                (Step::NoDialog, Step::NoDialog) => return Ok(ConsentOutcome::NoDialog),
+                (Step::Chose | Step::Focused, Step::NoDialog) => return Ok(done),
+                (Step::Chose | Step::Focused, Step::NoWay) => break,
+                (_, Step::NoDialog | Step::NoWay) => return Ok(no_way),
+                (_, Step::Focused) => self.press_enter().await?,
+                _ => {}
+            }
+            last = step;
+            self.watch.state().stir(QUIET_AFTER_CODE);
+            self.settle(Patience::Some, Instant::now() + RESTLESS).await?;
+        }
+        Ok(ConsentOutcome::Failed)
+    }
+
+    /// Takes the next step in each frame that shows a dialog.
+    async fn step(&self, choice: Consent) -> Step {
+        let frames: Vec<_> = {
+            let state = self.watch.state();
+            let frames = state.realms.iter().filter_map(|((session, _), realm)| {
+                Some((session.clone(), realm.frame.clone()?, realm.closed_roots.clone()))
+            });
+            let (top, others): (Vec<_>, Vec<_>) = frames.partition(|(_, frame, _)| *frame == state.top.frame);
+            // Dialogs come late, or early and from an address of their own.
+            let (addressed, blank): (Vec<_>, Vec<_>) = others.into_iter().rev().partition(|(_, frame, _)| {
+                state.frames.get(frame).is_some_and(|frame| frame.url.starts_with("http"))
+            });
+            [top, addressed, blank].concat()
+        };
+        let function = format!(
+            "(...roots) => ({})({}, {}, roots)",
+            include_str!("../../instrumentation/consent.js"),
+            include_str!("../../instrumentation/consent-words.json"),
+            json!(choice),
+        );
+        let steps = frames.iter().take(MOST_FRAMES).map(async |(session, frame, roots)| {
+            timeout(LOOKING, self.call_in(session, frame, &function, roots)).await.ok().flatten()
+        });
+        join_all(steps).await.into_iter().flatten().max().unwrap_or(Step::NoDialog)
+    }
+
+    async fn press_enter(&self) -> Result<(), Failure> {
+        for kind in ["keyDown", "keyUp"] {
+            let key = json!({ "type": kind, "key": "Enter", "code": "Enter", "text": "\r", "windowsVirtualKeyCode": 13 });
+            self.ask("Input.dispatchKeyEvent", key).await?;
+        }
+        Ok(())
+    }
+}

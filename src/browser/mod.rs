@@ -1,0 +1,192 @@
+//! One job in, one visit out; the only code that speaks the DevTools protocol.
+//!
+//! One browser serves every visit, each in a browser context of its own: a fresh profile with its
+//! own renderers. A site that fails is a [`Visit`] with a status. `Err` is for a browser that cannot
+//! be started.
+
+mod browse;
+mod catalogue;
+mod cdp;
+mod chromium;
+mod consent;
+mod find;
+mod links;
+mod options;
+mod outcome;
+mod process;
+mod record;
+mod reports;
+mod route;
+mod state;
+mod tab;
+mod targets;
+mod time;
+mod watch;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use tokio::sync::Mutex;
+use tokio::time::{Instant, sleep_until};
+
+use self::cdp::BROWSER;
+use self::chromium::Chromium;
+pub use self::options::Options;
+use self::outcome::Failure;
+pub use self::route::Proxy;
+use self::route::Routes;
+use self::tab::Tab;
+use self::targets::Setup;
+use self::watch::Watch;
+use crate::filters::Matcher;
+use crate::visit::{Cookie, Job, Observer, Status, Visit, host_of};
+
+/// The reason of every visit that was under way when the browser died.
+pub const DIED: &str = "the browser crashed or was killed";
+
+/// Chromium, started when first needed and again whenever it has died.
+pub struct Browser {
+    options: Options,
+    program: PathBuf,
+    secret: String,
+    routes: Routes,
+    running: Mutex<Option<(Arc<Chromium>, Arc<Setup>)>>,
+}
+
+impl Browser {
+    pub fn new(options: Options) -> Result<Self> {
+        let program = find::browser(options.browser.as_deref())?;
+        let secret = format!("a{:032x}", rand::random::<u128>());
+        Ok(Self {
+            routes: Routes::new(&options, &secret)?,
+            options,
+            program,
+            secret,
+            running: Mutex::default(),
+        })
+    }
+
+    async fn running(&self) -> Result<(Arc<Chromium>, Arc<Setup>)> {
+        let mut running = self.running.lock().await;
+        if let Some(running) = running.as_ref().filter(|(chromium, _)| !chromium.cdp.is_closed()) {
+            return Ok(running.clone());
+        }
+        let chromium = Chromium::start(&self.program, &self.options, self.routes.resolver_flag()).await?;
+        let login = self.options.proxy.as_ref().and_then(|proxy| proxy.login.clone());
+        let setup = Setup::new(&self.secret, chromium.identity.clone(), login);
+        Ok(running.insert((chromium.into(), setup.into())).clone())
+    }
+
+    pub async fn visit(&self, job: Job) -> Result<Visit> {
+        let (chromium, setup) = self.running().await?;
+        let start = Instant::now();
+        let observer = Observer {
+            tool: Observer::OWN.into(),
+            browser: chromium.version.clone(),
+            callers: true,
+            payloads: true,
+        };
+        let started = jiff::Timestamp::now().as_second();
+        let mut visit =
+            Visit { first_url: first_url(&job.entry), job, observer, started, ..Visit::default() };
+
+        let route = self.routes.open(&host_of(&visit.first_url).unwrap_or_default()).await;
+        let watch = Arc::new(Watch {
+            cdp: chromium.cdp.clone(),
+            setup,
+            route: route.context("cannot open a port on loopback for the browser's connections")?,
+            rules: (!visit.job.block.is_empty()).then(|| Matcher::new(&visit.job.block)),
+            keep_scripts: visit.job.keep_scripts,
+            runtime: tokio::runtime::Handle::current(),
+            state: <_>::default(),
+            changed: <_>::default(),
+        });
+        let deadline = start + self.options.timeout(visit.job.further_pages);
+        let ended = in_new_context(&chromium, &watch, &mut visit, deadline).await;
+
+        let mut state = std::mem::take(&mut *watch.state());
+        visit.final_url = visit.final_url.or(state.top.address());
+        visit.requests = state.requests.finish(&mut state.scripts, &mut state.room);
+        visit.calls = state.calls.finish(&state.scripts, &mut state.room);
+        (visit.sources, visit.cut_short) = (state.sources, state.room.cut_short);
+        match outcome::of_network(&visit.requests).inspect_err(|_| state.is_read = false).and(ended) {
+            Ok(()) => visit.aliases = self.routes.aliases(&visit).await,
+            // Once the first page has been read and judged, what follows cannot fail the site.
+            Err(failure) if state.is_read => drop(visit.cut_short.insert(failure.reason)),
+            Err(Failure { status, reason }) => (visit.status, visit.reason) = (status, reason),
+        }
+        visit.duration_ms = start.elapsed().as_millis() as u32;
+        Ok(visit)
+    }
+}
+
+async fn in_new_context(
+    chromium: &Chromium,
+    watch: &Arc<Watch>,
+    visit: &mut Visit,
+    deadline: Instant,
+) -> Result<(), Failure> {
+    let died = || Failure::new(Status::Crash, DIED);
+    let refused = |error: anyhow::Error| match chromium.cdp.is_closed() {
+        true => died(),
+        false => Failure::new(Status::Crash, format!("the browser opened no page: {error:#}")),
+    };
+    let context =
+        chromium.ask("Target.createBrowserContext", watch.route.context.clone()).await.map_err(refused)?;
+    let id = context["browserContextId"].as_str().unwrap_or_default();
+    let listener = watch.clone();
+    chromium.cdp.listen(id, Arc::new(move |event| listener.hear(event)));
+    chromium.cdp.send(
+        BROWSER,
+        "Browser.setDownloadBehavior",
+        json!({ "behavior": "deny", "browserContextId": id }),
+    );
+
+    let browsing = async {
+        Tab::open(chromium, id, watch.clone()).await.map_err(refused)?.browse(visit, deadline).await
+    };
+    let mut ended = tokio::select! {
+        biased;
+        () = chromium.cdp.closed() => Err(died()),
+        failure = watch.until(|state| state.ended.clone()) => Err(failure),
+        ended = browsing => ended,
+        () = sleep_until(deadline) => Err(Failure::new(Status::Timeout, match watch.state().top.address() {
+            Some(_) => "the page was still busy when its time was up",
+            None => "the server did not answer in time",
+        })),
+    };
+    if ended.as_ref().is_err_and(|failure| failure.status == Status::Timeout) {
+        watch.rescue().await;
+    }
+    match chromium.ask("Storage.getCookies", context.clone()).await {
+        Ok(jar) => visit.cookies = jar["cookies"].as_array().into_iter().flatten().map(cookie).collect(),
+        Err(_) => ended = Err(died()),
+    }
+    if ended.as_ref().is_err_and(|failure| failure.status == Status::Crash) {
+        watch.state().is_read = false;
+    }
+    chromium.cdp.forget(id);
+    let _ = chromium.ask("Target.disposeBrowserContext", context.clone()).await;
+    ended
+}
+
+/// The address that is tried first for an entry.
+pub fn first_url(entry: &str) -> String {
+    let has_scheme = entry.starts_with("http://") || entry.starts_with("https://");
+    let url = if has_scheme { entry.to_owned() } else { format!("https://{entry}") };
+    url::Url::parse(&url).map_or(url, String::from)
+}
+
+fn cookie(cookie: &Value) -> Cookie {
+    let text = |key: &str| cookie[key].as_str().unwrap_or_default().to_owned();
+    Cookie {
+        name: text("name"),
+        value: text("value"),
+        domain: text("domain"),
+        expires: cookie["expires"].as_f64().filter(|expires| *expires > 0.0).map(|expires| expires as i64),
+        http_only: cookie["httpOnly"] == true,
+        same_site: text("sameSite"),
+    }
+}

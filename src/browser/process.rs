@@ -1,0 +1,120 @@
+//! The browser's operating-system process, and its temporary profile.
+
+use std::io::{BufRead, BufReader, PipeReader, PipeWriter, pipe};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use super::cdp::Connection;
+
+/// Lines of the browser's standard error that are kept, to explain a failed start.
+const LOG_LINES: usize = 40;
+
+/// A running browser. Dropping it ends the browser and removes the profile.
+pub struct Process {
+    child: Mutex<Child>,
+    log: Arc<Mutex<Vec<String>>>,
+    _profile: TempDir,
+}
+
+impl Process {
+    pub fn start(program: &Path, flags: &[String], sandbox: bool) -> Result<(Self, Connection)> {
+        let profile = tempfile::Builder::new().prefix("trackhound-").tempdir();
+        let profile = profile.context("cannot make a temporary folder for the browser's profile")?;
+        let (commands, to_browser) = pipe()?;
+        let (from_browser, replies) = pipe()?;
+        let (log_reader, log_writer) = pipe()?;
+        let mut child = command(program, profile.path(), sandbox, (&commands, &replies))?;
+        child.arg("--remote-debugging-pipe").arg(format!("--user-data-dir={}", profile.path().display()));
+        child.args(flags).stdin(Stdio::null()).stdout(Stdio::null()).stderr(log_writer);
+        let child = child.spawn().with_context(|| format!("cannot start {program:?}"))?.into();
+
+        let log = Arc::<Mutex<Vec<String>>>::default();
+        let lines = log.clone();
+        std::thread::spawn(move || {
+            let mut reader = BufReader::new(log_reader);
+            for line in (&mut reader).lines().map_while(Result::ok).take(LOG_LINES) {
+                lines.lock().unwrap().push(line);
+            }
+            std::io::copy(&mut reader, &mut std::io::sink())
+        });
+        Ok((Self { child, log, _profile: profile }, Connection::new(from_browser, to_browser)))
+    }
+
+    /// The first lines that the browser wrote to standard error.
+    pub fn log(&self) -> Vec<String> {
+        self.log.lock().unwrap().clone()
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.lock().unwrap().id()
+    }
+
+    pub fn kill(&self) {
+        #[cfg(unix)]
+        let _ =
+            nix::sys::signal::killpg(nix::unistd::Pid::from_raw(self.id() as i32), nix::sys::signal::SIGKILL);
+        let _ = self.child.lock().unwrap().kill();
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+        let _ = self.child.lock().unwrap().wait();
+    }
+}
+
+#[cfg(unix)]
+fn command(
+    program: &Path,
+    profile: &Path,
+    sandbox: bool,
+    pipes: (&PipeReader, &PipeWriter),
+) -> Result<Command> {
+    use std::os::unix::process::CommandExt;
+
+    use command_fds::{CommandFdExt, FdMapping};
+    use nix::unistd::{User, geteuid};
+
+    // A shell outlives the browser to remove the profile, in case this process is killed outright.
+    // Its own process group keeps Ctrl-C from reaching it first.
+    let mut command = Command::new("/bin/sh");
+    command
+        .args(["-c", r#""$@"; exec /bin/rm -rf "$0" 3<&- 4>&-"#])
+        .arg(profile)
+        .arg(program)
+        .process_group(0);
+    command.env("TMPDIR", profile).fd_mappings(vec![
+        FdMapping { parent_fd: pipes.0.try_clone()?.into(), child_fd: 3 },
+        FdMapping { parent_fd: pipes.1.try_clone()?.into(), child_fd: 4 },
+    ])?;
+    // Chromium's sandbox does not start for root.
+    if sandbox && geteuid().is_root() {
+        let user = User::from_name("nobody")?.context("there is no user `nobody` to run the browser as")?;
+        nix::unistd::chown(profile, Some(user.uid), Some(user.gid))?;
+        command.uid(user.uid.as_raw()).gid(user.gid.as_raw()).env("HOME", profile).current_dir("/");
+    }
+    Ok(command)
+}
+
+#[cfg(windows)]
+fn command(program: &Path, _: &Path, _: bool, pipes: (&PipeReader, &PipeWriter)) -> Result<Command> {
+    use std::os::windows::io::AsRawHandle;
+
+    use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+
+    let handles = [pipes.0.as_raw_handle(), pipes.1.as_raw_handle()];
+    for handle in handles {
+        // SAFETY: the handle is open for as long as `pipes` is borrowed.
+        if unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT) } == 0 {
+            return Err(std::io::Error::last_os_error().into());
+        }
+    }
+    let mut command = Command::new(program);
+    command.arg(format!("--remote-debugging-io-pipes={},{}", handles[0] as usize, handles[1] as usize));
+    Ok(command)
+}

@@ -1,0 +1,114 @@
+//! Everything known about a visit in progress.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::cdp::Reply;
+use super::outcome::Failure;
+use super::record::{Calls, Patience, Requests, Room, Scripts, Use};
+
+/// How long a page must do nothing, after it got code to run, to count as quiet.
+pub const QUIET_AFTER_CODE: Duration = Duration::from_millis(60);
+/// The same, after any other news.
+pub const QUIET: Duration = Duration::from_millis(20);
+
+/// A frame's or worker's own JavaScript world: its session and execution context.
+pub type RealmId = (String, i64);
+
+#[derive(Default)]
+pub struct Realm {
+    /// `None` for a worker.
+    pub frame: Option<String>,
+    /// How much time has been skipped here, on the visit's scale.
+    pub at: f64,
+    /// Milliseconds from there to the next timer; 0 if the realm has news and must be asked.
+    pub next: Option<f64>,
+    /// Whether it has been asked to skip and has not answered yet.
+    pub asked: bool,
+    /// The object ids of its closed shadow roots.
+    pub closed_roots: Vec<String>,
+}
+
+/// The top frame.
+#[derive(Default)]
+pub struct Top {
+    pub session: String,
+    pub frame: String,
+    /// The id of the document on show, which is also that of its request.
+    pub loader: String,
+    pub url: String,
+    pub parsed: bool,
+    /// Documents shown since we last navigated.
+    pub documents: usize,
+}
+
+impl Top {
+    /// Unless it shows a blank or error page.
+    pub fn address(&self) -> Option<String> {
+        self.url.starts_with("http").then(|| self.url.clone())
+    }
+}
+
+#[derive(Default)]
+pub struct Frame {
+    pub parent: String,
+    pub url: String,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub requests: Requests,
+    pub scripts: Scripts,
+    pub calls: Calls,
+    pub room: Room,
+    pub sources: BTreeMap<String, String>,
+    pub errors: Vec<String>,
+
+    pub top: Top,
+    pub frames: HashMap<String, Frame>,
+    pub realms: BTreeMap<RealmId, Realm>,
+    /// How much time has been skipped in every realm, in milliseconds.
+    pub skipped: f64,
+    /// What is expected soon, by any name, and until when it is waited for.
+    pub expected: HashMap<String, Instant>,
+    quiet_at: Option<Instant>,
+    /// The requests for which the proxy has had our password; a second challenge means it is wrong.
+    pub logins: HashSet<String>,
+    /// The sessions of workers that have not been given the sensor yet, with their breakpoints.
+    pub starting: HashMap<String, Reply>,
+    pub stand_ins: usize,
+    /// Whether the first page has been read and found good.
+    pub is_read: bool,
+    /// Set when the visit cannot go on.
+    pub ended: Option<Failure>,
+}
+
+impl State {
+    /// The page is not quiet for at least `span` from now.
+    pub fn stir(&mut self, span: Duration) {
+        self.quiet_at = self.quiet_at.max(Some(Instant::now() + span));
+    }
+
+    /// The page is not quiet until `name` is taken out of `expected`, or has clearly got stuck.
+    pub fn expect(&mut self, name: String) {
+        self.expected.insert(name, Instant::now() + Duration::from_secs(4));
+    }
+
+    pub fn busy_until(&self, patience: Patience) -> Option<Instant> {
+        self.quiet_at.max(self.requests.waiting_until(patience)).max(self.expected.values().max().copied())
+    }
+
+    pub fn keep_source(&mut self, url: String, source: &str) {
+        if !self.sources.contains_key(&url) && self.room.take(Use::Sources, source.len()) {
+            self.sources.insert(url, source.to_owned());
+        }
+    }
+
+    /// The address of a frame, or of the nearest frame above it that has one.
+    pub fn address_of(&self, frame: &str) -> &str {
+        let upwards = std::iter::successors(self.frames.get(frame), |frame| self.frames.get(&frame.parent));
+        upwards.map(|frame| &frame.url).find(|url| url.starts_with("http")).unwrap_or(&self.top.url)
+    }
+}

@@ -1,0 +1,167 @@
+//! What can be done to a visit's page.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::chromium::{Chromium, WINDOW};
+use super::outcome::{self, Failure};
+use super::record::Patience;
+use super::state::QUIET_AFTER_CODE;
+use super::watch::Watch;
+use crate::visit::Status;
+
+/// A page that does not answer for this long is in an endless loop.
+pub const STUCK: Duration = Duration::from_secs(15);
+/// Where every visit seems to come from, so that the value is recognised when a page sends it on.
+const REFERRER: &str = "https://start.morning-portal.example/";
+/// Once there is no time left to be patient, this is all that a page gets to become quiet.
+const HURRIED: Duration = Duration::from_millis(100);
+
+pub struct Tab {
+    pub watch: Arc<Watch>,
+    pub session: String,
+    frame: String,
+    sensor: Value,
+    /// From then on, nothing is waited for.
+    pub patient_until: Instant,
+}
+
+impl Tab {
+    pub async fn open(chromium: &Chromium, context: &str, watch: Arc<Watch>) -> Result<Self> {
+        let (width, height) = WINDOW;
+        let target = json!({ "url": "about:blank", "browserContextId": context, "width": width, "height": height, "newWindow": true });
+        chromium.ask("Target.createTarget", target).await?;
+        let top = watch.until(|state| {
+            Some((state.top.session.clone(), state.top.frame.clone())).filter(|top| !top.0.is_empty())
+        });
+        let (session, frame) = top.await;
+        let sensor = watch.set_up_frame(&session);
+        watch.cdp.send(&session, "Emulation.setFocusEmulationEnabled", json!({ "enabled": true }));
+        watch.cdp.send(&session, "Runtime.runIfWaitingForDebugger", json!({}));
+        Ok(Self { sensor: sensor.value().await?, watch, session, frame, patient_until: Instant::now() })
+    }
+
+    /// Sends a command to the page. `None` if it failed, as it does when the page moves on meanwhile.
+    pub async fn ask(&self, method: &'static str, params: Value) -> Result<Option<Value>, Failure> {
+        match timeout(STUCK, self.watch.cdp.send(&self.session, method, params).value()).await {
+            Ok(reply) => Ok(reply.ok()),
+            // Commands are held while the page waits for its next document.
+            Err(_) if self.watch.state().requests.is_navigating() => Ok(None),
+            Err(_) => Err(Failure::stuck()),
+        }
+    }
+
+    /// Returns once a document for `url` is on show.
+    pub async fn navigate(&self, url: &str, referrer: Option<&str>) -> Result<(), Failure> {
+        self.watch.state().top.documents = 0;
+        let params =
+            json!({ "url": url, "referrer": referrer.unwrap_or(REFERRER), "referrerPolicy": "origin" });
+        let reply = self.watch.cdp.send(&self.session, "Page.navigate", params).value().await;
+        let reply = reply.map_err(|error| Failure::new(Status::Failed, format!("{error:#}")))?;
+        if let Some(error) = reply["errorText"].as_str() {
+            let loader = reply["loaderId"].as_str().unwrap_or_default();
+            // The request's own events may follow the reply.
+            let ended = self.watch.until(|state| state.requests.get(loader)?.0.failure.as_ref().map(drop));
+            let _ = timeout(QUIET_AFTER_CODE, ended).await;
+            return Err(outcome::of_navigation(&self.watch, loader, url, error));
+        }
+        self.watch.until(|state| (state.top.documents > 0).then_some(())).await;
+        Ok(())
+    }
+
+    /// Waits until no answer is pending and the page has stopped doing things, or until `limit`.
+    pub async fn settle(&self, patience: Patience, limit: Instant) -> Result<(), Failure> {
+        let limit = limit.min(self.patient_until).max(Instant::now() + HURRIED);
+        let mut waited = false;
+        loop {
+            let changed = self.watch.changed.notified();
+            let busy_until = self.watch.state().busy_until(patience);
+            match busy_until.map(|until| until.min(limit)).filter(|until| *until > Instant::now()) {
+                Some(until) => {
+                    waited = true;
+                    let _ = timeout_at(until, changed).await;
+                }
+                // A renderer that is busy, or short of CPU, is silent without being quiet.
+                None if std::mem::take(&mut waited) => {
+                    drop(self.ask("Runtime.evaluate", json!({ "expression": "0" })).await?)
+                }
+                None => return Ok(()),
+            }
+        }
+    }
+
+    /// Calls `function` in a frame, in a world of its own where the page cannot see or mislead it.
+    pub async fn call_in<T: DeserializeOwned>(
+        &self,
+        session: &str,
+        frame: &str,
+        function: &str,
+        nodes: &[String],
+    ) -> Option<T> {
+        let send = async |method, params| self.watch.cdp.send(session, method, params).value().await.ok();
+        let world =
+            send("Page.createIsolatedWorld", json!({ "frameId": frame, "worldName": "trackhound" })).await?;
+        let world = &world["executionContextId"];
+        let mut arguments = Vec::new();
+        for node in nodes {
+            let Some(about) = send("DOM.describeNode", json!({ "objectId": node })).await else { continue };
+            let node =
+                json!({ "backendNodeId": about["node"]["backendNodeId"], "executionContextId": world });
+            arguments.extend(
+                send("DOM.resolveNode", node)
+                    .await
+                    .map(|here| json!({ "objectId": here["object"]["objectId"] })),
+            );
+        }
+        let call = json!({
+            "functionDeclaration": function, "arguments": arguments, "executionContextId": world,
+            "returnByValue": true, "awaitPromise": true,
+        });
+        serde_json::from_value(send("Runtime.callFunctionOn", call).await?["result"]["value"].take()).ok()
+    }
+
+    /// [`Tab::call_in`] the top frame.
+    pub async fn call<T: DeserializeOwned>(&self, function: &str) -> Result<Option<T>, Failure> {
+        timeout(STUCK, self.call_in(&self.session, &self.frame, function, &[]))
+            .await
+            .map_err(|_| Failure::stuck())
+    }
+
+    /// Calls a method of `instrumentation/page.js`.
+    pub async fn page<T: DeserializeOwned>(&self, method: &str) -> Result<Option<T>, Failure> {
+        self.call(&format!("() => ({})().{method}()", include_str!("../../instrumentation/page.js"))).await
+    }
+
+    /// Moves the pointer and scrolls, as a reader would.
+    pub async fn gesture(&self) -> Result<(), Failure> {
+        let wheel = self.watch.state().calls.listens_for_wheel.then_some(("mouseWheel", 640, 420));
+        for (kind, x, y) in [("mouseMoved", 311, 217), ("mouseMoved", 523, 389)].into_iter().chain(wheel) {
+            let event = json!({ "type": kind, "x": x, "y": y, "deltaX": 0, "deltaY": 120 });
+            // A frame in another process that is under the pointer may never acknowledge it.
+            let _ = timeout(Duration::from_secs(1), self.ask("Input.dispatchMouseEvent", event)).await;
+        }
+        self.page::<Value>("scroll").await.map(drop)
+    }
+
+    /// Leaves the page, which is when many trackers send.
+    pub async fn leave(&self, for_good: bool) -> Result<(), Failure> {
+        if for_good {
+            self.watch.cdp.send(
+                &self.session,
+                "Page.removeScriptToEvaluateOnNewDocument",
+                self.sensor.clone(),
+            );
+        }
+        // The renderer forgets a posted blob with its document, but an intercepted request shows it.
+        if self.watch.rules.is_none() && self.watch.setup.proxy_login.is_none() {
+            self.ask("Fetch.enable", json!({})).await?;
+        }
+        self.navigate("about:blank", Some("")).await?;
+        self.settle(Patience::Some, Instant::now()).await
+    }
+}

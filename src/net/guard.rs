@@ -1,0 +1,138 @@
+//! Keeps public pages out of the operator's network.
+//!
+//! The browser makes every connection of a visit through this SOCKS5 relay. The relay resolves the
+//! name itself and connects to the very address that it checked, so a name that changes its answer
+//! gains nothing.
+
+use std::collections::HashMap;
+use std::io::{self, ErrorKind};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures_util::future::select_ok;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, copy_bidirectional};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
+
+use super::{Dns, is_private};
+
+/// The head start that each of a host's addresses has over the next.
+const HEAD_START: Duration = Duration::from_millis(250);
+
+/// Why a connection was not made. The browser only learns that it failed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Refusal {
+    NoAddress,
+    Private,
+    Unreachable(ErrorKind),
+}
+
+/// The relay of one visit; it stops when dropped.
+pub struct Guard {
+    port: u16,
+    policy: Arc<Policy>,
+    _serving: JoinSet<()>,
+}
+
+struct Policy {
+    dns: Dns,
+    /// Whether the page on show is the operator's own, and so may reach the operator's network.
+    trusted: AtomicBool,
+    refusals: Mutex<HashMap<String, Refusal>>,
+    /// Whether each host that was connected to had a private address.
+    private: Mutex<HashMap<String, bool>>,
+}
+
+impl Guard {
+    /// Private addresses stay open if the site that the operator listed has no others.
+    pub async fn start(dns: Dns, listed_host: &str) -> io::Result<Self> {
+        let addresses = dns.addresses(listed_host).await;
+        let trusted = (!addresses.is_empty() && addresses.into_iter().all(is_private)).into();
+        let policy = Arc::new(Policy { dns, trusted, refusals: <_>::default(), private: <_>::default() });
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let mut guard =
+            Self { port: listener.local_addr()?.port(), policy: policy.clone(), _serving: JoinSet::new() };
+        guard._serving.spawn(async move {
+            let mut relays = JoinSet::new();
+            while let Ok((browser, _)) = listener.accept().await {
+                while relays.try_join_next().is_some() {}
+                relays.spawn(relay(browser, policy.clone()));
+            }
+        });
+        Ok(guard)
+    }
+
+    /// The port on 127.0.0.1.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// The page now comes from `host`. Once that is a public one, private addresses close for good.
+    pub fn page_is_from(&self, host: &str) {
+        if self.policy.private.lock().unwrap().get(host) == Some(&false) {
+            self.policy.trusted.store(false, Relaxed);
+        }
+    }
+
+    /// Why the last connection to `host` failed.
+    pub fn refusal(&self, host: &str) -> Option<Refusal> {
+        self.policy.refusals.lock().unwrap().get(host).copied()
+    }
+}
+
+impl Policy {
+    async fn connect(&self, host: &str, port: u16) -> Result<TcpStream, Refusal> {
+        let mut addresses = self.dns.addresses(host).await;
+        if addresses.is_empty() {
+            return Err(Refusal::NoAddress);
+        }
+        addresses.retain(|address| self.trusted.load(Relaxed) || !is_private(*address));
+        if addresses.is_empty() {
+            return Err(Refusal::Private);
+        }
+        self.private.lock().unwrap().insert(host.to_owned(), addresses.iter().copied().all(is_private));
+        // Fewer machines lack IPv4 than IPv6, so it goes first and its error is the one reported.
+        addresses.sort_by_key(IpAddr::is_ipv6);
+        let first_error = Mutex::new(None);
+        let attempts = addresses.into_iter().zip(0..).map(|(address, place)| {
+            let first_error = &first_error;
+            Box::pin(async move {
+                tokio::time::sleep(HEAD_START * place).await;
+                let connected = TcpStream::connect(SocketAddr::new(address, port)).await;
+                connected.map_err(|error| *first_error.lock().unwrap().get_or_insert(error.kind()))
+            })
+        });
+        select_ok(attempts).await.map(|(stream, _)| stream).map_err(Refusal::Unreachable)
+    }
+}
+
+/// RFC 1928 as Chromium speaks it: no authentication, and every host sent as a name.
+async fn relay(mut browser: TcpStream, policy: Arc<Policy>) -> io::Result<()> {
+    const CONNECT_BY_NAME: [u8; 4] = [5, 1, 0, 3];
+    browser.set_nodelay(true)?;
+    browser.read_exact(&mut [0; 3]).await?;
+    browser.write_all(&[5, 0]).await?;
+    let mut command = [0; 4];
+    browser.read_exact(&mut command).await?;
+    if command != CONNECT_BY_NAME {
+        return Ok(());
+    }
+    let mut name = vec![0; browser.read_u8().await?.into()];
+    browser.read_exact(&mut name).await?;
+    let port = browser.read_u16().await?;
+    let name = String::from_utf8_lossy(&name);
+    let host = if name.contains(':') { format!("[{name}]") } else { name.trim_end_matches('.').to_owned() };
+
+    let server = policy.connect(&host, port).await;
+    if let Err(refusal) = server {
+        policy.refusals.lock().unwrap().insert(host, refusal);
+    }
+    browser.write_all(&[5, u8::from(server.is_err()), 0, 1, 0, 0, 0, 0, 0, 0]).await?;
+    if let Ok(mut server) = server {
+        server.set_nodelay(true)?;
+        copy_bidirectional(&mut browser, &mut server).await?;
+    }
+    Ok(())
+}

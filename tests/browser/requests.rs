@@ -1,0 +1,74 @@
+//! Requests are recorded whole.
+
+use axum::extract::WebSocketUpgrade;
+use axum::response::Redirect;
+use trackhound::visit::Kind;
+
+use crate::crawled::{Facts, crawl, visit, visit_with};
+use crate::support::{Pages, Web};
+
+#[test]
+fn bodies_headers_and_socket_messages_are_kept() {
+    let script = "
+        fetch('https://t.test/text', { method: 'POST', body: 'plain', headers: { 'X-Visitor': 'v1' } });
+        fetch('https://t.test/bytes', { method: 'POST', body: new Uint8Array([0, 255, 31, 139]) });
+        navigator.sendBeacon('https://t.test/blob', new Blob(['in a blob']));
+        fetch('https://t.test/long', { method: 'POST', body: 'x'.repeat(1e6) });
+        addEventListener('pagehide', () => navigator.sendBeacon('https://t.test/last', new Blob(['goodbye'])));
+        const socket = new WebSocket('wss://t.test/socket');
+        socket.onopen = () => { socket.send('hello'); socket.send(new Uint8Array([1, 2])) };
+        ({ '\\ud800'() { new Image().src = 'https://t.test/odd-name' } })['\\ud800']()";
+    let pages = Pages::new().file("https://t.test/t.js", script).route(
+        "https://t.test/socket",
+        |upgrade: WebSocketUpgrade| async {
+            upgrade.on_upgrade(|mut socket| async move { while socket.recv().await.is_some() {} })
+        },
+    );
+    let visit = visit_with("<script src=//t.test/t.js></script>", pages, &["--keep-scripts"]);
+
+    assert_eq!(visit.sent("https://t.test/text"), "plain");
+    assert_eq!(visit.request("https://t.test/text").headers["x-visitor"], "v1");
+    assert_eq!(*visit.request("https://t.test/bytes").body, [0, 255, 31, 139]);
+    assert_eq!(visit.sent("https://t.test/blob"), "in a blob");
+    assert_eq!(visit.sent("https://t.test/last"), "goodbye");
+    assert_eq!(visit.request("https://t.test/long").body.len(), 256 << 10);
+    assert_eq!(visit.request("wss://t.test/socket").messages, [&b"hello"[..], &[1, 2]]);
+    assert_eq!(visit.request("https://t.test/odd-name").initiators, ["https://t.test/t.js"]);
+    let answer = visit.request("https://t.test/t.js").response.as_ref().unwrap();
+    assert_eq!((answer.status, answer.hash.as_ref().map(String::len)), (200, Some(64)));
+    assert_eq!(visit.sources, [("https://t.test/t.js".into(), script.into())].into());
+}
+
+#[test]
+fn each_hop_of_a_redirect_is_a_request_with_its_own_cookies() {
+    let cookie = [("set-cookie", "uid=7; SameSite=None; Secure; Max-Age=9999")];
+    let pages = Pages::new()
+        .route("https://a.test/pixel", move || async move { (cookie, Redirect::to("https://a.test/sync")) });
+    let visit = visit("<img src=https://a.test/pixel>", pages);
+
+    let (first, second) = (visit.request("https://a.test/pixel"), visit.request("https://a.test/sync"));
+    assert_eq!((visit.requests[0].kind, first.kind), (Kind::Page, Kind::Image));
+    assert_eq!(first.response.as_ref().unwrap().headers["set-cookie"], cookie[0].1);
+    assert_eq!(second.redirected_from.as_deref(), Some("https://a.test/pixel"));
+    assert_eq!((first.headers.get("cookie"), &*second.headers["cookie"]), (None, "uid=7"));
+    assert_eq!(second.initiators, ["https://site.test/"]);
+}
+
+#[test]
+fn each_site_gets_a_fresh_profile() {
+    let frame = "<script>navigator.sendBeacon('/seen', document.cookie); document.cookie = 'a=1; SameSite=None; Secure'</script>";
+    let html = "<iframe src=https://t.test/frame></iframe>";
+    let web = Web::serve(
+        Pages::new()
+            .page("https://t.test/frame", frame)
+            .page("https://a.test/", html)
+            .page("https://b.test/", html),
+    );
+    let crawled = crawl(&web, "a.test b.test", &["--jobs", "1"]);
+    for entry in ["a.test", "b.test"] {
+        assert_eq!(
+            (&*crawled.visit(entry).sent("https://t.test/seen"), crawled.visit(entry).cookies.len()),
+            ("", 1)
+        );
+    }
+}
