@@ -66,6 +66,13 @@ pub(super) fn split_origin(url: &str) -> (String, &str) {
     (if scheme.is_empty() { host.to_owned() } else { format!("{scheme}://{host}") }, path)
 }
 
+/// The path of an address without a query, after its `:port` if it names one.
+pub(super) fn port_and_path(url: &str) -> (String, &str) {
+    let (origin, path) = split_origin(url);
+    let port = origin.rfind(':').map(|at| &origin[at..]).filter(|port| port[1..].parse::<u16>().is_ok());
+    (port.unwrap_or_default().to_owned(), path)
+}
+
 fn kind_of(value: &str) -> &'static str {
     let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     match value {

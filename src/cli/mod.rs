@@ -2,8 +2,13 @@
 //!
 //! Results go to standard output through `writeln!`, so that a closed pipe is an error and no panic.
 
+mod classify;
+mod compare;
 mod crawl;
+mod export;
+mod generate;
 mod import;
+mod recrawl;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -20,17 +25,32 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Make a blocklist from a list of sites: crawl, classify, recrawl and write it
+    Generate(generate::Args),
     /// Visit the sites, and store what they do
     Crawl(crawl::Args),
     /// Read visits that tracker-radar-collector recorded, in place of crawling
     Import(import::Args),
+    /// Judge the scripts and requests of a crawl, and write the list, its tables and the report
+    Classify(classify::Args),
+    /// Load sites again with the list on, hold back the rules that break them, and write the list
+    Recrawl(recrawl::Args),
+    /// Print a crawl's list in the format of a blocker or a DNS filter
+    Export(export::Args),
+    /// Set a crawl's list beside others, on the requests of that crawl
+    Compare(compare::Args),
 }
 
 impl Command {
     fn run(self) -> Result<()> {
         match self {
+            Self::Generate(args) => generate::run(args),
             Self::Crawl(args) => crawl::run(args),
             Self::Import(args) => import::run(args),
+            Self::Classify(args) => classify::run(args),
+            Self::Recrawl(args) => recrawl::run(args),
+            Self::Export(args) => export::run(args),
+            Self::Compare(args) => compare::run(args),
         }
     }
 }

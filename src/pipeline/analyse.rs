@@ -44,6 +44,11 @@ impl AnalyseOptions {
         store.set(SETTING, &serde_json::to_string(&self.over(Choices::default())?)?)
     }
 
+    /// Fails if these options could not be used.
+    pub fn check(&self) -> Result<()> {
+        self.over(Choices::default()).map(drop)
+    }
+
     fn over(&self, earlier: Choices) -> Result<Choices> {
         let read =
             |path| std::fs::read_to_string(path).with_context(|| format!("cannot read the model {path:?}"));

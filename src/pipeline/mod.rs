@@ -1,13 +1,22 @@
 //! The stages, from a list of sites to a blocklist: the library's front door.
 
 mod analyse;
+mod choices;
+mod compare;
 mod import;
+mod publish;
+mod recrawl;
+mod rules;
 mod sites;
 
 pub use analyse::{AnalyseOptions, Analysis, analyse};
+pub use choices::{ListChoices, ListOptions, Previous, Remembered};
+pub use compare::{compare, missing_from};
 pub use import::{Imported, import};
 mod crawl;
 
 pub use crawl::{CrawlOptions, crawl};
 
+pub use publish::{Published, classify, current_list, publish};
+pub use recrawl::{Recrawl, recrawl};
 pub use sites::write_sites;

@@ -46,6 +46,19 @@ impl SiteRow {
             started: visit.started,
         }
     }
+
+    fn badge(&self) -> Cell {
+        Cell::badge(
+            self.status.to_string(),
+            if self.status == Status::Ok { Tone::Good } else { Tone::Warning },
+        )
+    }
+
+    /// Empty for a failed visit, which could not look.
+    fn seen(&self) -> [Cell; 3] {
+        let cells: [Cell; 3] = [self.consent.to_string().into(), self.requests.into(), self.scripts.into()];
+        cells.map(|cell| (self.status == Status::Ok).then_some(cell).into())
+    }
 }
 
 /// The visits of each site, a good one first.
@@ -80,6 +93,21 @@ impl Sites {
         good.map(|row| row.started).min().unwrap_or_default()
     }
 
+    /// When the latest visit began.
+    pub fn ended(&self) -> i64 {
+        self.0.values().flatten().map(|row| row.started).max().unwrap_or_default()
+    }
+
+    /// The first `most` sites, in few enough columns for a page.
+    pub(super) fn overview(&self, most: usize) -> Table {
+        let mut table = Table::new(["site", "status", "consent", "requests", "scripts", "notes"]);
+        for row in self.0.values().take(most).map(|rows| &rows[0]) {
+            let notes = if row.reason.is_empty() { row.cut_short.join("; ") } else { row.reason.clone() };
+            table.push([(&row.site).into(), row.badge()].into_iter().chain(row.seen()).chain([notes.into()]));
+        }
+        table
+    }
+
     pub fn table(&self) -> Table {
         let mut table = Table::new([
             "site",
@@ -95,18 +123,18 @@ impl Sites {
         ]);
         for rows in self.0.values() {
             let row = &rows[0];
-            let is_good = row.status == Status::Ok;
             let failures = rows[1..].iter().filter(|other| other.status != Status::Ok);
             let failures: Vec<_> =
                 failures.map(|o| format!("{}: {} ({})", o.entry, o.status, o.reason)).collect();
+            let [consent, requests, scripts] = row.seen();
             table.push([
                 (&row.site).into(),
-                Cell::badge(row.status.to_string(), if is_good { Tone::Good } else { Tone::Warning }),
+                row.badge(),
                 (&row.reason).into(),
                 row.final_url.as_ref().into(),
-                is_good.then(|| row.consent.to_string()).into(),
-                is_good.then_some(row.requests).into(),
-                is_good.then_some(row.scripts).into(),
+                consent,
+                requests,
+                scripts,
                 row.cut_short.join("; ").into(),
                 rows.iter().map(|row| row.entry.as_str()).collect::<Vec<_>>().join(" ").into(),
                 failures.join("; ").into(),

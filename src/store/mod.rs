@@ -5,6 +5,7 @@
 
 mod schema;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -142,6 +143,12 @@ impl Store {
             self.path
         );
         self.set("origin", origin)
+    }
+
+    /// Every setting, by name.
+    pub fn settings(&self) -> Result<BTreeMap<String, String>> {
+        let mut select = self.db.prepare("SELECT name, value FROM settings")?;
+        Ok(select.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
     }
 
     pub fn set(&self, name: &str, value: &str) -> Result<()> {

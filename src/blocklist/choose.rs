@@ -1,0 +1,179 @@
+//! Chooses, for each tracking address, the widest pattern that the evidence supports and that
+//! matches nothing harmless.
+//!
+//! A page decides which requests it makes, so requests alone never condemn a whole host: that takes
+//! the host's own conduct, or more sites than it takes to be a third party.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::candidates::{Reach, candidates};
+use super::ledger::{Endpoint, Hosts};
+use super::pattern::is_within;
+use super::{Ledger, Pattern, Rule, Spared, shape};
+use crate::visit::{domain_of_host, parents};
+
+/// Sites that must send reports to a host that gave no sign of its own, before all of it is blocked.
+const SITES_FOR_A_COLLECTOR: usize = 4;
+/// The same for a host that was only seen serving scripts, and could be anybody's CDN.
+const SITES_FOR_A_SCRIPT_HOST: usize = 6;
+/// Distinct words in one place of a path that show it to be an account's name.
+const WORDS_FOR_A_WILDCARD: usize = 3;
+
+/// A pattern for the list.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Choice {
+    pub(super) pattern: Pattern,
+    pub(super) cloaked: bool,
+    pub(super) dns_hosts: Vec<String>,
+    pub(super) earlier: Option<Rule>,
+}
+
+pub struct Chooser<'a> {
+    pub ledger: &'a Ledger,
+    pub spared: &'a Spared,
+    /// Patterns that were found to match something harmless after all.
+    pub refuted: &'a BTreeSet<Pattern>,
+    /// Whether a pattern may cover more than one path.
+    pub widen: bool,
+    /// Rules of an earlier list, which stay unless this crawl speaks against them.
+    pub earlier: &'a [&'a Rule],
+}
+
+struct Tracker<'a> {
+    host: &'a str,
+    path: &'a str,
+    endpoint: &'a Endpoint,
+}
+
+impl Chooser<'_> {
+    /// In a stable order. No choice covers another.
+    pub fn choose(&self) -> Vec<Choice> {
+        let mut choices: Vec<_> = self.earlier.iter().filter_map(|rule| self.carry_over(rule)).collect();
+        choices.par_extend(self.ledger.domains.par_iter().flat_map_iter(|(_, hosts)| self.choose_in(hosts)));
+        without_repeats(choices)
+    }
+
+    fn carry_over(&self, rule: &Rule) -> Option<Choice> {
+        let unseen = Hosts::new();
+        let hosts = self.ledger.domains.get(domain_of_host(rule.pattern.host())).unwrap_or(&unseen);
+        let mut dns_hosts = rule.dns_hosts.clone();
+        dns_hosts.retain(|host| !hosts.contains_key(host) && !self.ledger.is_destination(host));
+        dns_hosts.extend(self.dns_hosts(&rule.pattern, hosts));
+        let (pattern, cloaked) = (rule.pattern.clone(), rule.cloaked);
+        self.is_safe(&pattern, hosts).then(|| Choice {
+            pattern,
+            cloaked,
+            dns_hosts,
+            earlier: Some(rule.clone()),
+        })
+    }
+
+    fn choose_in(&self, hosts: &Hosts) -> Vec<Choice> {
+        let trackers: Vec<_> = (hosts.iter())
+            .flat_map(|(host, paths)| {
+                paths.iter().map(move |(path, endpoint)| Tracker { host, path, endpoint })
+            })
+            .filter(|tracker| tracker.endpoint.tracks())
+            .collect();
+        let options: Vec<_> =
+            trackers.iter().map(|t| candidates(t.host, t.path, t.endpoint, self.widen)).collect();
+        let mut support = FxHashMap::<_, Vec<_>>::default();
+        for (tracker, options) in trackers.iter().zip(&options) {
+            options.iter().for_each(|option| support.entry(option).or_default().push(tracker));
+        }
+        let mut acceptable = FxHashMap::default();
+        let mut chosen = BTreeMap::new();
+        for (tracker, options) in trackers.iter().zip(&options) {
+            let widest = options.iter().find(|&option @ (reach, pattern)| {
+                *acceptable.entry(option).or_insert_with(|| {
+                    is_supported(*reach, pattern, &support[option]) && self.is_safe(pattern, hosts)
+                })
+            });
+            if let Some((_, pattern)) = widest {
+                *chosen.entry(pattern).or_insert(false) |= tracker.endpoint.cloaked;
+            }
+        }
+        let choices = chosen.into_iter().map(|(pattern, cloaked)| Choice {
+            dns_hosts: self.dns_hosts(pattern, hosts),
+            pattern: pattern.clone(),
+            cloaked,
+            earlier: None,
+        });
+        choices.collect()
+    }
+
+    fn is_safe(&self, pattern: &Pattern, hosts: &Hosts) -> bool {
+        let start = pattern.fixed_start();
+        let harms = |(host, paths): (&String, &BTreeMap<String, Endpoint>)| {
+            let nearby = paths.range(start.to_owned()..).take_while(|(path, _)| path.starts_with(start));
+            nearby.filter(|(_, endpoint)| endpoint.is_kept()).any(|(path, _)| pattern.matches(host, path))
+        };
+        !self.refuted.contains(pattern)
+            && self.spared.met_by(pattern).is_none()
+            && !hosts.iter().filter(|(host, _)| is_within(host, pattern.host())).any(harms)
+    }
+
+    /// The hosts under a host-wide pattern that did nothing but track, even for their owner.
+    fn dns_hosts(&self, pattern: &Pattern, hosts: &Hosts) -> Vec<String> {
+        let under = || hosts.iter().filter(|(host, _)| pattern.is_whole() && is_within(host, pattern.host()));
+        let in_own_use: BTreeSet<_> = under()
+            .filter(|(_, paths)| paths.values().any(|endpoint| endpoint.own_use && !endpoint.tracks()))
+            .flat_map(|(host, _)| parents(host))
+            .collect();
+        let fit = under().filter(|(host, paths)| {
+            paths.values().any(Endpoint::tracks)
+                && Pattern::whole(host).is_some()
+                && host.parse::<std::net::Ipv4Addr>().is_err()
+                && !in_own_use.contains(host.as_str())
+                && !self.ledger.is_destination(host)
+        });
+        fit.map(|(host, _)| host.clone()).collect()
+    }
+}
+
+fn is_supported(reach: Reach, pattern: &Pattern, trackers: &[&Tracker]) -> bool {
+    let sites = |only: fn(&Endpoint) -> bool| {
+        let endpoints = trackers.iter().map(|tracker| tracker.endpoint).filter(|endpoint| only(endpoint));
+        endpoints.flat_map(|endpoint| &endpoint.sites).collect::<BTreeSet<_>>().len()
+    };
+    let paths = || trackers.iter().map(|tracker| shape::general(tracker.path)).collect::<BTreeSet<_>>().len();
+    let is_trackers_own = || {
+        trackers.iter().any(|tracker| tracker.endpoint.vouched)
+            || sites(|endpoint| !endpoint.is_script) >= SITES_FOR_A_COLLECTOR
+            || sites(|_| true) >= SITES_FOR_A_SCRIPT_HOST
+    };
+    // A parent is reached only through two of its children, or by being requested itself.
+    let branch = |tracker: &&Tracker| {
+        parents(tracker.host).take_while(|h| h.len() > pattern.host().len()).last().map(str::to_owned)
+    };
+    let branches: BTreeSet<_> = trackers.iter().map(branch).collect();
+    (branches.len() >= 2 || branches.contains(&None))
+        && match reach {
+            Reach::Host => is_trackers_own(),
+            Reach::Folder => paths() >= 2 && is_trackers_own(),
+            Reach::Varied => paths() >= WORDS_FOR_A_WILDCARD && sites(|_| true) < 2 * paths(),
+            Reach::File => true,
+        }
+}
+
+/// Drops each choice that another covers. Of two that cover each other, the first stays.
+fn without_repeats(choices: Vec<Choice>) -> Vec<Choice> {
+    let mut by_host = FxHashMap::<&str, Vec<usize>>::default();
+    choices
+        .iter()
+        .enumerate()
+        .for_each(|(at, choice)| by_host.entry(choice.pattern.host()).or_default().push(at));
+    let covers = |a: &Choice, b: &Choice| a.pattern.covers(&b.pattern) && (a.cloaked || !b.cloaked);
+    let is_repeat = |at: usize| {
+        let mut others = parents(choices[at].pattern.host()).filter_map(|host| by_host.get(host)).flatten();
+        others.any(|&other| {
+            other != at
+                && covers(&choices[other], &choices[at])
+                && (other < at || !covers(&choices[at], &choices[other]))
+        })
+    };
+    (0..choices.len()).filter(|&at| !is_repeat(at)).map(|at| choices[at].clone()).collect()
+}

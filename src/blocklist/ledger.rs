@@ -1,0 +1,203 @@
+//! Totals for each address of a third party: all that the choice of rules needs from a crawl.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::spared::click_hosts;
+use super::{Role, Sighting, shown};
+use crate::parties::{Parties, Party};
+use crate::visit::{Kind, Status, Visit, domain_of, domain_of_host, host_of, parents, without_query};
+
+/// Addresses that do not track, kept for one host. A picture CDN has millions; a rule that would
+/// match one of the rest is still caught when the list is verified.
+const MAX_KEPT_PER_HOST: usize = 2000;
+const PARAMETERS_KEPT: usize = 3;
+
+/// How one path of one host was used.
+#[derive(Default)]
+pub(super) struct Endpoint {
+    /// The sites on which it tracked, by number.
+    pub sites: BTreeSet<u32>,
+    /// Some site needs it, so it gets no rule and no rule may cover it.
+    pub harmless: bool,
+    /// The host's owner loads it as content on a site of its own.
+    pub own_content: bool,
+    /// The host's owner requests it at all.
+    pub own_use: bool,
+    pub cloaked: bool,
+    pub is_script: bool,
+    /// Its path has characters that no rule can hold.
+    pub unwritable: bool,
+    /// The host showed, by what it did itself, that it is the tracker's. Any page can send
+    /// tracking requests to a victim; none can make the victim do this.
+    pub vouched: bool,
+    /// The host answered with an error every time.
+    pub refused: bool,
+    /// The first few names that its query always starts with.
+    pub parameters: Vec<String>,
+}
+
+impl Endpoint {
+    pub fn tracks(&self) -> bool {
+        !self.sites.is_empty() && !self.harmless
+    }
+
+    /// Whether a rule must leave it alone.
+    pub fn is_kept(&self) -> bool {
+        self.harmless || (self.own_content && !self.tracks())
+    }
+
+    fn of(sighting: &Sighting, vouched: bool) -> Self {
+        let Sighting { request, judged, role, .. } = sighting;
+        match role {
+            Role::Unclear => Self::default(),
+            Role::Harmless | Role::Spared(_) => Self { harmless: true, ..Self::default() },
+            Role::FirstParty => Self { own_use: true, own_content: !judged.own_evidence, ..Self::default() },
+            Role::Tracking => {
+                let names = shown::parameters(&request.url).map(|(name, _)| name).take(PARAMETERS_KEPT);
+                let is_written_plainly =
+                    |name: &String| shown::is_name(name) && request.url.contains(&format!("{name}="));
+                Self {
+                    cloaked: sighting.is_cloaked(),
+                    is_script: request.kind == Kind::Script,
+                    unwritable: !sighting.is_plain,
+                    vouched,
+                    refused: request.response.as_ref().is_some_and(|response| response.status >= 400),
+                    parameters: names.take_while(is_written_plainly).collect(),
+                    ..Self::default()
+                }
+            }
+        }
+    }
+
+    fn absorb(&mut self, other: Self, tracked_on: Option<u32>) {
+        self.harmless |= other.harmless;
+        self.own_content |= other.own_content;
+        self.own_use |= other.own_use;
+        let Some(site) = tracked_on else { return };
+        if self.sites.is_empty() {
+            (self.refused, self.unwritable, self.parameters) =
+                (other.refused, other.unwritable, other.parameters);
+        } else {
+            self.refused &= other.refused;
+            self.unwritable &= other.unwritable;
+            let common = self.parameters.iter().zip(&other.parameters).take_while(|(a, b)| a == b).count();
+            self.parameters.truncate(common);
+        }
+        self.cloaked |= other.cloaked;
+        self.is_script |= other.is_script;
+        self.vouched |= other.vouched;
+        self.sites.insert(site);
+    }
+}
+
+/// What one visit adds to a [`Ledger`].
+pub struct Entries {
+    site: Option<String>,
+    /// Host, path, use, and whether it tracked.
+    endpoints: Vec<(String, String, Endpoint, bool)>,
+    destinations: BTreeSet<String>,
+}
+
+impl Entries {
+    pub fn of(visit: &Visit, sightings: Vec<Sighting>, parties: &Parties) -> Self {
+        let is_tracking = |sighting: &&Sighting| matches!(sighting.role, Role::Tracking | Role::Spared(_));
+        let scripts: FxHashSet<_> = (sightings.iter().filter(is_tracking))
+            .filter(|sighting| sighting.request.kind == Kind::Script)
+            .map(|sighting| without_query(&sighting.request.url))
+            .collect();
+        // A domain whose own script tracks and reports back to it is no bystander.
+        let reports_home = |sighting: &Sighting| {
+            let sender = sighting.judged.script.filter(|script| scripts.contains(script));
+            sighting.request.kind != Kind::Script
+                && sender.and_then(domain_of).as_deref() == Some(domain_of_host(&sighting.host))
+        };
+        let reporters: FxHashSet<_> = (sightings.iter().filter(is_tracking))
+            .filter_map(|sighting| sighting.judged.script.filter(|_| reports_home(sighting)))
+            .collect();
+        let could_get_rules = |sighting: &&Sighting| {
+            sighting.role != Role::FirstParty
+                || parties
+                    .domain(domain_of_host(&sighting.host))
+                    .is_some_and(|domain| domain.party == Party::Third)
+        };
+        let endpoints = sightings.iter().filter(could_get_rules).map(|sighting| {
+            let tracks = sighting.role == Role::Tracking;
+            let vouched = tracks
+                && (sighting.is_cloaked()
+                    || reports_home(sighting)
+                    || reporters.contains(without_query(&sighting.request.url))
+                    || plants_cookie(sighting));
+            (sighting.host.clone(), sighting.path.clone(), Endpoint::of(sighting, vouched), tracks)
+        });
+        Self { site: visit.site(), endpoints: endpoints.collect(), destinations: destinations(visit) }
+    }
+}
+
+/// A site's error page or home page may set a cookie too, so only a pixel or a redirect counts.
+fn plants_cookie(Sighting { request, .. }: &Sighting) -> bool {
+    request.response.as_ref().is_some_and(|response| {
+        let is_page = response.headers.get("content-type").is_some_and(|kind| kind.starts_with("text/html"));
+        let sets_cookie = response.headers.contains_key("set-cookie");
+        sets_cookie
+            && response.status < 400
+            && !(is_page && response.status == 200)
+            && request.kind != Kind::Script
+    })
+}
+
+/// The hosts that a person opens or passes through: pages, their redirects, and links.
+fn destinations(visit: &Visit) -> BTreeSet<String> {
+    if matches!(visit.status, Status::Dns | Status::Connection | Status::NotAPage) {
+        return BTreeSet::new();
+    }
+    let pages =
+        visit.requests.iter().filter(|request| request.kind == Kind::Page).map(|request| &request.url);
+    let opened = pages.chain([&visit.first_url]).chain(&visit.final_url).filter_map(|url| host_of(url));
+    opened.chain(visit.look.iter().flat_map(|look| look.links.clone())).collect()
+}
+
+/// The endpoints of one registrable domain, by host and path.
+pub(super) type Hosts = BTreeMap<String, BTreeMap<String, Endpoint>>;
+
+pub struct Ledger {
+    pub(super) domains: BTreeMap<String, Hosts>,
+    site_numbers: FxHashMap<String, u32>,
+    /// Each host that people open, with its parents: refusing a name refuses those under it.
+    above_destinations: FxHashSet<String>,
+}
+
+impl Default for Ledger {
+    fn default() -> Self {
+        let above_destinations = click_hosts().flat_map(parents).map(str::to_owned).collect();
+        Self { domains: BTreeMap::new(), site_numbers: FxHashMap::default(), above_destinations }
+    }
+}
+
+impl Ledger {
+    pub fn add(&mut self, Entries { site, endpoints, destinations }: Entries) {
+        self.above_destinations.extend(destinations.iter().flat_map(|host| parents(host)).map(str::to_owned));
+        let Some(site) = site else { return };
+        let next = self.site_numbers.len() as u32;
+        let site = *self.site_numbers.entry(site).or_insert(next);
+        for (host, path, endpoint, tracks) in endpoints {
+            let paths =
+                self.domains.entry(domain_of_host(&host).to_owned()).or_default().entry(host).or_default();
+            if tracks || paths.len() < MAX_KEPT_PER_HOST || paths.contains_key(&path) {
+                paths.entry(path).or_default().absorb(endpoint, tracks.then_some(site));
+            }
+        }
+    }
+
+    /// Whether the address tracks wherever the crawl saw it.
+    pub(super) fn tracks(&self, host: &str, path: &str) -> bool {
+        let endpoint = || self.domains.get(domain_of_host(host))?.get(host)?.get(path);
+        endpoint().is_some_and(Endpoint::tracks)
+    }
+
+    /// Whether somebody opens this host, or one under it.
+    pub(super) fn is_destination(&self, host: &str) -> bool {
+        self.above_destinations.contains(host)
+    }
+}

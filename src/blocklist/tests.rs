@@ -1,0 +1,250 @@
+//! The choice of rules, on small crawls whose verdicts are given.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::detect::{Judged, Method, Verdict};
+use crate::filters::Matcher;
+use crate::parties::{Contacts, Parties, Site};
+use crate::visit::{Job, Kind, Look, Request, Response, Visit, host_of};
+
+/// Stands in for the detector, which never sees this header.
+const FLAG: &str = "flagged";
+
+fn request(kind: Kind, url: &str) -> Request {
+    let response = Some(Response { status: 200, ..Response::default() });
+    Request { url: format!("https://{url}"), kind, method: "GET".into(), response, ..Request::default() }
+}
+
+fn flagged(kind: Kind, url: &str) -> Request {
+    Request { headers: [(FLAG.into(), String::new())].into(), ..request(kind, url) }
+}
+
+fn from(script: &str, request: Request) -> Request {
+    Request { initiators: vec![format!("https://{script}")], ..request }
+}
+
+/// A tracker's script, and the report that it sends.
+fn tracker(script: &str, report: &str) -> Vec<Request> {
+    vec![flagged(Kind::Script, script), from(script, flagged(Kind::Ping, report))]
+}
+
+fn visit(site: &str, requests: Vec<Request>) -> Visit {
+    let (job, final_url) = (Job { entry: site.into(), ..Job::default() }, Some(format!("https://{site}/")));
+    Visit { job, final_url, requests, ..Visit::default() }
+}
+
+fn sites(count: usize, requests: impl Fn(usize) -> Vec<Request>) -> Vec<Visit> {
+    (0..count).map(|n| visit(&format!("site{n}.test"), requests(n))).collect()
+}
+
+fn roles() -> Roles {
+    let spared = Exception::services(None).unwrap().into_iter().collect();
+    Roles { method: Method::Full, spared, diffs: BTreeMap::new(), nominate: true }
+}
+
+fn make(visits: &[Visit], roles: &Roles, earlier: &[&Rule]) -> (Vec<Rule>, Vec<Held>) {
+    let mut parties = Parties::new(2);
+    visits.iter().filter_map(Contacts::of).for_each(|contacts| parties.add(contacts));
+    let sightings = |visit| {
+        let site = Site::of(visit).unwrap();
+        let judged = visit.requests.iter().map(|request| {
+            let standing = parties.standing(&site, &host_of(&request.url).unwrap());
+            let tracker = request.headers.contains_key(FLAG) && standing.is_third();
+            let verdict = Arc::new(Verdict { tracker, score: tracker.into(), ..Verdict::default() });
+            let script = request.initiators.first().map(String::as_str);
+            Judged { standing, verdict, script, own_evidence: request.kind == Kind::Ping }
+        });
+        roles.assign(visit, judged.collect())
+    };
+    let mut ledger = Ledger::default();
+    visits.iter().for_each(|visit| ledger.add(Entries::of(visit, sightings(visit), &parties)));
+    let chooser =
+        Chooser { ledger: &ledger, spared: &roles.spared, refuted: &BTreeSet::new(), widen: true, earlier };
+    let choices = chooser.choose();
+    let verifier = Verifier::new(&choices, &ledger);
+    let mut totals = verifier.totals();
+    visits.iter().for_each(|visit| totals.add(&mut verifier.outcome(visit, &sightings(visit))));
+    (totals.rules(1), totals.held())
+}
+
+fn rules(visits: &[Visit]) -> Vec<String> {
+    let mut rules: Vec<_> =
+        make(visits, &roles(), &[]).0.iter().map(|rule| rule.rule.replace("$third-party", "")).collect();
+    rules.sort();
+    rules
+}
+
+#[test]
+fn domain_that_only_tracks_gets_one_rule_and_a_lone_host_its_own() {
+    assert_eq!(rules(&sites(3, |_| tracker("cdn.t.test/t.js", "in.t.test/e"))), ["||t.test^"]);
+    assert_eq!(rules(&sites(3, |_| tracker("stats.t.test/t.js", "stats.t.test/e"))), ["||stats.t.test^"]);
+}
+
+#[test]
+fn host_serving_a_tracker_and_a_library_gets_path_rules() {
+    let library = request(Kind::Script, "t.test/lib/slider.js");
+    let crawl = sites(3, |n| {
+        let mut requests =
+            tracker(&format!("t.test/sdk/1.{n}.0/t.js"), &format!("t.test/e/{}/hit?u=1", 48_213 + n));
+        requests.extend([
+            from("t.test/sdk/1.0.0/t.js", flagged(Kind::Script, "t.test/sdk/replay.js")),
+            library.clone(),
+        ]);
+        requests
+    });
+    assert_eq!(rules(&crawl), ["||t.test/e/*/hit^", "||t.test/sdk/"]);
+}
+
+#[test]
+fn word_that_differs_from_site_to_site_becomes_a_wildcard() {
+    let crawl = sites(3, |n| {
+        let script = format!("t.test/{}/tag.js", ["acme", "globex", "initech"][n]);
+        vec![flagged(Kind::Script, &script), request(Kind::Script, "t.test/acme/menu.js")]
+    });
+    assert_eq!(rules(&crawl), ["||t.test/*/tag.js^"]);
+}
+
+#[test]
+fn hash_stays_when_its_wildcard_would_match_a_library() {
+    let crawl = sites(3, |_| {
+        vec![flagged(Kind::Script, "t.test/js/3f9a1c77.js"), request(Kind::Script, "t.test/js/77b2e0d1.js")]
+    });
+    assert_eq!(rules(&crawl), ["||t.test/js/3f9a1c77.js^"]);
+}
+
+#[test]
+fn shared_host_gets_a_file_rule_though_all_seen_of_it_tracks() {
+    for (script, rule) in [
+        ("cdn.jsdelivr.net/npm/spy@1.2.3/s.js", "||cdn.jsdelivr.net/npm/spy@*/s.js^"),
+        ("s3.amazonaws.com/4815162342/s.js", "||s3.amazonaws.com/4815162342/s.js^"),
+    ] {
+        assert_eq!(rules(&sites(20, |_| vec![flagged(Kind::Script, script)])), [rule]);
+    }
+}
+
+#[test]
+fn three_sites_cannot_get_a_victims_host_or_folder_blocked() {
+    let crawl = sites(3, |n| {
+        let paths = [
+            "img/a?u=1".into(),
+            "img/b?u=1".into(),
+            format!("a8f3k2j{n}x?u=1&p=2"),
+            "*".into(),
+            "?u=1".into(),
+        ];
+        paths.iter().map(|path: &String| flagged(Kind::Image, &format!("victim.test/{path}"))).collect()
+    });
+    assert_eq!(
+        rules(&crawl),
+        ["||victim.test/*?u=*&p=", "||victim.test/^", "||victim.test/img/a^", "||victim.test/img/b^"]
+    );
+}
+
+#[test]
+fn harmless_address_stays_whatever_a_tracker_sends_to_it() {
+    let mut crawl = sites(3, |_| {
+        let asked = [
+            (Kind::Image, "cdn.test/lib.js?u=1"),
+            (Kind::Font, "cdn.test/a.woff?u=1"),
+            (Kind::Ping, "cdn.test/api"),
+        ];
+        asked.map(|(kind, url)| flagged(kind, url)).into()
+    });
+    crawl.push(visit("honest.test", vec![request(Kind::Fetch, "cdn.test/api")]));
+    let (rules, held) = make(&crawl, &roles(), &[]);
+    assert_eq!(rules, []);
+    assert_eq!(held[0].held_because, "the same address is also put to harmless use");
+}
+
+#[test]
+fn owner_keeps_its_tracker_on_its_own_sites() {
+    let requests = || tracker("connect.facebook.net/a.js", "connect.facebook.net/c");
+    let crawl = [sites(3, |_| requests()), vec![visit("facebook.com", requests())]].concat();
+    assert_eq!(rules(&crawl), ["||connect.facebook.net^,domain=~facebook.com"]);
+}
+
+#[test]
+fn cloaked_host_is_blocked_though_it_is_the_sites_own() {
+    let mut crawl = sites(3, |n| vec![flagged(Kind::Ping, &format!("m.site{n}.test/e"))]);
+    for (n, visit) in crawl.iter_mut().enumerate() {
+        visit.aliases.insert(format!("m.site{n}.test"), vec!["in.t.test".into()]);
+    }
+    let list = Matcher::new(rules(&crawl));
+    let blocks = |url, kind| list.blocks(url, "https://site1.test/", kind, "GET");
+    assert!(blocks("https://m.site1.test/e", Kind::Ping));
+    assert!(!blocks("https://m.site1.test/e", Kind::Page) && !blocks("https://site1.test/e", Kind::Ping));
+}
+
+#[test]
+fn service_is_held_back_and_keeps_its_domain_from_a_wide_rule() {
+    let crawl = sites(9, |_| {
+        [tracker("js.stripe.com/v3/", "r.stripe.com/b"), vec![flagged(Kind::Ping, "q.stripe.com/c")]].concat()
+    });
+    assert_eq!(rules(&crawl), ["||q.stripe.com^", "||r.stripe.com^"]);
+    assert_eq!(make(&crawl, &roles(), &[]).1[0].held_because, "a service that pages need (payment)");
+}
+
+#[test]
+fn dns_hosts_leave_out_those_that_people_open_or_click_through() {
+    let mut crawl = sites(3, |_| {
+        let pixels = ["click.t.test/p", "t.test/p"].map(|url| flagged(Kind::Image, url));
+        [tracker("cdn.t.test/t.js", "in.t.test/e"), pixels.into()].concat()
+    });
+    crawl[0].look = Some(Look { links: vec!["click.t.test".into()], ..Look::default() });
+    assert_eq!(make(&crawl, &roles(), &[]).0[0].dns_hosts, ["cdn.t.test", "in.t.test"]);
+}
+
+#[test]
+fn diff_nominates_only_what_went_missing_and_has_evidence_of_its_own() {
+    let script = flagged(Kind::Script, "t.test/t.js");
+    let [gone, font, stays] =
+        [(Kind::Ping, "a.test/gone"), (Kind::Font, "b.test/f.woff"), (Kind::Ping, "c.test/stays")]
+            .map(|(kind, url)| from("t.test/t.js", request(kind, url)));
+    let crawl = sites(3, |_| vec![script.clone(), gone.clone(), font.clone(), stays.clone()]);
+    let blocked = sites(3, |_| vec![Request { blocked: true, ..script.clone() }, stays.clone()]);
+    let diffs = blocked.iter().map(|visit| (visit.job.entry.clone(), Diff::of(visit).unwrap())).collect();
+    let (rules, _) = make(&crawl, &Roles { diffs, ..roles() }, &[]);
+    let patterns: Vec<_> = rules.iter().map(|rule| (rule.pattern.to_string(), rule.checked_on)).collect();
+    assert_eq!(patterns, [("||a.test/gone^".into(), 3), ("||t.test/t.js^".into(), 3)]);
+}
+
+#[test]
+fn earlier_rule_stays_for_four_weeks_unless_it_now_does_harm() {
+    let both =
+        sites(3, |_| [tracker("a.test/t.js", "a.test/e"), tracker("b.test/t.js", "b.test/e")].concat());
+    let previous = List { rules: make(&both, &roles(), &[]).0, ..List::default() };
+    let fresh = |days: i64| still_fresh(&previous, days * 86_400).collect::<Vec<_>>();
+    assert_eq!((fresh(27).len(), fresh(29).len()), (2, 0));
+    let (rules, _) = make(&sites(3, |_| vec![request(Kind::Script, "b.test/menu.js")]), &roles(), &fresh(7));
+    assert_eq!(rules, previous.rules[..1]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+    })]
+
+    #[test]
+    fn no_address_yields_a_harmful_repeated_or_malformed_rule(
+        addresses in prop::collection::btree_map(
+            "([ab]\\.)?t\\.test(/(aa|bb|4711|x\\.gif|[*^$|,@]{1,2}|;a=b)){1,3}", any::<bool>(), 1..8,
+        ),
+    ) {
+        let requests = |_| addresses.iter().map(|(url, &tracks)| if tracks { flagged } else { request }(Kind::Image, url));
+        let (rules, _) = make(&sites(5, |n| requests(n).collect()), &roles(), &[]);
+        let list = Matcher::new(rules.iter().map(|rule| &rule.rule));
+        for (url, _) in addresses.iter().filter(|(_, tracks)| !**tracks) {
+            let url = format!("https://{url}");
+            prop_assert!(!list.blocks(&url, "https://site.test/", Kind::Image, "GET"));
+        }
+        for rule in &rules {
+            prop_assert_eq!(rule.rule.split_once('$').map(|(_, options)| options), Some("third-party"));
+            prop_assert_eq!(rules.iter().filter(|other| other.pattern.covers(&rule.pattern)).count(), 1);
+        }
+    }
+}

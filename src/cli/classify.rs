@@ -1,0 +1,41 @@
+//! `trackhound classify`
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use trackhound::pipeline::{self, AnalyseOptions, Analysis, ListOptions, Published, Remembered};
+use trackhound::report;
+use trackhound::store::Store;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A folder that `crawl` or `import` filled
+    #[arg(default_value = "output")]
+    dir: PathBuf,
+    #[command(flatten)]
+    analyse: AnalyseOptions,
+    #[command(flatten)]
+    list: ListOptions,
+}
+
+pub fn run(Args { dir, analyse, list }: Args) -> Result<()> {
+    let (choices, store) = (list.read()?, Store::open(&dir)?);
+    let analysis = pipeline::classify(&store, &analyse)?;
+    choices.over_remembered(&store)?.remember(&store)?;
+    publish(&store, &analysis, &dir)
+}
+
+/// Writes the files, and says what they hold.
+pub(super) fn publish(store: &Store, analysis: &Analysis, dir: &Path) -> Result<()> {
+    let Published { list, sites, changes } = pipeline::publish(store, analysis, dir)?;
+    for warning in report::warnings(&list, &analysis.parties) {
+        eprintln!("warning: {warning}");
+    }
+    Ok(write!(
+        std::io::stdout(),
+        "{}",
+        report::summary(&list, &sites, changes.as_ref(), dir, Timestamp::now())
+    )?)
+}

@@ -1,0 +1,42 @@
+//! Sets a crawl's list beside others.
+
+use anyhow::Result;
+
+use crate::blocklist::{Comparer, Comparison, List};
+use crate::filters::FilterList;
+use crate::parties::{Contacts, Parties};
+use crate::store::Store;
+use crate::visit::Pass;
+
+pub fn compare(store: &Store, ours: &List, others: &[FilterList]) -> Result<Comparison> {
+    let mut parties = Parties::new(ours.in_degree);
+    store.fold(
+        &Pass::Open,
+        |visit| Contacts::of(&visit),
+        |contacts| {
+            contacts.into_iter().for_each(|contacts| parties.add(contacts));
+            Ok(())
+        },
+    )?;
+    let comparer = Comparer::new(ours, others, &parties);
+    let mut tally = comparer.tally();
+    store.fold(
+        &Pass::Open,
+        |visit| comparer.blocked(&visit),
+        |blocked| {
+            tally.add(blocked);
+            Ok(())
+        },
+    )?;
+    Ok(tally.finish())
+}
+
+/// `ours`, with only the rules that stop something in the crawl which none of `others` does.
+pub fn missing_from(store: &Store, mut ours: List, others: &[FilterList]) -> Result<List> {
+    let lacking = compare(store, &ours, others)?.rules_they_lack;
+    ours.rules = lacking.into_iter().map(|at| ours.rules[at].clone()).collect();
+    ours.held.clear();
+    let names: Vec<_> = others.iter().map(|list| list.name.as_str()).collect();
+    ours.title += &format!(", rules missing from {}", names.join(" and "));
+    Ok(ours)
+}

@@ -1,0 +1,173 @@
+//! Loads sites again with the list on: for the diff, and to find what the list breaks.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+
+use super::Analysis;
+use super::choices::{Checks, ListChoices, Remembered};
+use super::rules::{Maker, Witness, sightings};
+use crate::blocklist::{Case, Choice, Outcome, sample};
+use crate::crawl::Crawler;
+use crate::detect::Method;
+use crate::filters::Matcher;
+use crate::store::Store;
+use crate::visit::{Job, Pass, Visit};
+
+/// On how many sites each rule is tried.
+const TRIALS: usize = 3;
+/// Pages whose searches are held in memory together.
+const CASES_AT_ONCE: usize = 256;
+
+/// Which sites to load again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+pub enum Recrawl {
+    /// Enough to try each rule on three sites
+    #[default]
+    Sample,
+    /// Every site that a rule applies to
+    All,
+}
+
+/// What it finds is kept in the store, for [`super::publish`].
+pub fn recrawl(store: &Store, analysis: &Analysis, mut crawler: Crawler, scope: Recrawl) -> Result<()> {
+    let options = ListChoices::recall(store)?;
+    let draft = Maker::draft(store, analysis, &options)?;
+    let mut plan = Plan::default();
+    draft.make(&mut plan)?;
+    let is_published = analysis.method == Method::Published;
+    let jobs = plan.jobs(store, if is_published { Recrawl::All } else { scope })?;
+    let planned: Vec<_> = jobs.iter().map(|job| job.entry.clone()).collect();
+    crawler.run(store, jobs, "recrawl")?;
+
+    let (mut checks, mut differing) = (Checks::default(), Vec::new());
+    for entry in &planned {
+        let blocked = stored(store, &Pass::Blocked, entry)?;
+        match Case::is_usable(&blocked) {
+            true if !is_published && Case::differs(&stored(store, &Pass::Open, entry)?, &blocked) => {
+                differing.push(entry.clone());
+            }
+            true => checks.entries.push(entry.clone()),
+            false => {}
+        }
+    }
+    if !differing.is_empty() {
+        // The diff may have added rules, and a page that gets its script back will meet those.
+        let maker = draft.with_diffs(&planned)?;
+        let list = Matcher::new(maker.make(&mut ())?.0.rules.iter().map(|rule| &rule.rule));
+        for entries in differing.chunks(CASES_AT_ONCE) {
+            let cases = entries.iter().map(|entry| {
+                let (open, blocked) =
+                    (stored(store, &Pass::Open, entry)?, stored(store, &Pass::Blocked, entry)?);
+                Ok(Case::new(&open, &sightings(analysis, &maker.roles, &open), &blocked, &list))
+            });
+            investigate(store, &mut cases.collect::<Result<Vec<_>>>()?, &mut checks, &mut crawler)?;
+        }
+    }
+    ensure!(
+        planned.is_empty() || !checks.entries.is_empty() || !checks.breakage.is_empty(),
+        "none of the {} sites could be compared with the list on, so it is unchecked and was not written",
+        planned.len()
+    );
+    checks.remember(store)
+}
+
+/// Searches in ever larger waves, so that what one page was found to need spares the next a search.
+fn investigate(store: &Store, cases: &mut [Case], checks: &mut Checks, crawler: &mut Crawler) -> Result<()> {
+    // Every search opens with a plain load, and for most pages that is the end of it.
+    advance(store, cases, checks, crawler)?;
+    let mut open = Vec::new();
+    for case in cases.iter() {
+        match case.search(&[]) {
+            Ok(finding) => checks.entries.extend(finding.works.then(|| case.entry().to_owned())),
+            Err(_) => open.push(case.clone()),
+        }
+    }
+    let (mut rest, mut size) = (&mut open[..], 1);
+    while !rest.is_empty() {
+        let wave;
+        (wave, rest) = rest.split_at_mut(size.min(rest.len()));
+        while advance(store, wave, checks, crawler)? {}
+        let findings: Vec<_> =
+            wave.iter().flat_map(|case| Some((case, case.search(&checks.breakage).ok()?))).collect();
+        for (case, finding) in findings {
+            checks.entries.extend(finding.works.then(|| case.entry().to_owned()));
+            for breakage in finding.needed {
+                if !checks.breakage.iter().any(|known| known.pattern == breakage.pattern) {
+                    checks.breakage.push(breakage);
+                }
+            }
+        }
+        size *= 4;
+    }
+    Ok(())
+}
+
+/// Makes the next load of each unfinished search. Returns whether there was any.
+fn advance(store: &Store, cases: &mut [Case], checks: &Checks, crawler: &mut Crawler) -> Result<bool> {
+    let wanted: Vec<_> =
+        cases.iter_mut().filter_map(|case| Some((*case.search(&checks.breakage).err()?, case))).collect();
+    if wanted.is_empty() {
+        return Ok(false);
+    }
+    crawler.run(store, wanted.iter().map(|(job, _)| job.clone()).collect(), "breakage check")?;
+    for (job, case) in wanted {
+        case.answer(&stored(store, &job.pass, &job.entry)?);
+    }
+    Ok(true)
+}
+
+fn stored(store: &Store, pass: &Pass, entry: &str) -> Result<Visit> {
+    store.get(pass, entry)?.with_context(|| format!("a visit to {entry:?} is missing from the crawl"))
+}
+
+/// For each entry, the rules that apply to it.
+#[derive(Default)]
+struct Plan {
+    entries: Vec<Planned>,
+    sites: BTreeSet<String>,
+    rules: BTreeMap<usize, String>,
+}
+
+struct Planned {
+    entry: String,
+    rules: Vec<usize>,
+    /// Empty if an earlier entry led to the same site.
+    exercises: Vec<u64>,
+}
+
+impl Witness for Plan {
+    fn begin(&mut self) -> Result<()> {
+        *self = Self::default();
+        Ok(())
+    }
+
+    fn see(&mut self, entry: String, outcome: &Outcome, choices: &[Choice]) -> Result<()> {
+        if !outcome.matched.is_empty() {
+            let is_new = self.sites.insert(outcome.site.clone());
+            for &rule in &outcome.matched {
+                self.rules.entry(rule).or_insert_with(|| choices[rule].text());
+            }
+            let exercises = outcome.exercises.iter().copied().filter(|_| is_new).collect();
+            self.entries.push(Planned { entry, rules: outcome.matched.iter().copied().collect(), exercises });
+        }
+        Ok(())
+    }
+}
+
+impl Plan {
+    fn jobs(&self, store: &Store, scope: Recrawl) -> Result<Vec<Job>> {
+        let picked = match scope {
+            Recrawl::All => (0..self.entries.len()).collect(),
+            Recrawl::Sample => {
+                sample(&self.entries.iter().map(|e| &e.exercises[..]).collect::<Vec<_>>(), TRIALS)
+            }
+        };
+        let jobs = picked.into_iter().map(|at| {
+            let Planned { entry, rules, .. } = &self.entries[at];
+            let block = rules.iter().map(|rule| self.rules[rule].clone()).collect();
+            Ok(Job { pass: Pass::Blocked, block, picture: false, ..stored(store, &Pass::Open, entry)?.job })
+        });
+        jobs.collect()
+    }
+}
