@@ -3,6 +3,7 @@
 mod analyse;
 mod choices;
 mod compare;
+mod crawl;
 mod import;
 mod publish;
 mod recrawl;
@@ -12,11 +13,8 @@ mod sites;
 pub use analyse::{AnalyseOptions, Analysis, analyse};
 pub use choices::{ListChoices, ListOptions, Previous, Remembered};
 pub use compare::{compare, missing_from};
-pub use import::{Imported, import};
-mod crawl;
-
 pub use crawl::{CrawlOptions, crawl};
-
+pub use import::{Imported, import};
 pub use publish::{Published, classify, current_list, publish};
 pub use recrawl::{Recrawl, recrawl};
 pub use sites::write_sites;
