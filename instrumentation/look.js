@@ -2,14 +2,22 @@
 
 /**
  * What a person sees on the page. It runs in a world of its own, out of the page's reach.
- * @returns {{ text: string[], images: string[], controls: string[], frames: string[] }}
+ * @returns {{ text: string[], images: string[], controls: string[], frames: string[], links: string[] }}
  */
 function look() {
-  const MOST = 500;
+  const MOST = 600;
   const LONGEST = 120;
+  const MOST_ELEMENTS = 50_000;
 
   /** @param {string | null} text */
   const short = (text) => (text ?? '').trim().replace(/\s+/g, ' ').slice(0, LONGEST).toWellFormed();
+
+  /**
+   * Widgets are mostly added at the end of a page, so a long one loses its middle.
+   * @template T
+   * @param {T[]} items
+   */
+  const ends = (items) => (items.length > MOST ? [...items.slice(0, MOST / 2), ...items.slice(-MOST / 2)] : items);
 
   /** @param {Element} element */
   function isVisible(element) {
@@ -18,17 +26,40 @@ function look() {
     return width > 2 && height > 2;
   }
 
+  /** @type {(Document | ShadowRoot)[]} */
+  const roots = [document];
+  let budget = MOST_ELEMENTS;
+  for (const root of roots) {
+    for (const { shadowRoot } of root.querySelectorAll('*')) {
+      if (--budget < 0) break;
+      if (shadowRoot) roots.push(shadowRoot);
+    }
+  }
+
   /** @param {string} selector */
-  const visible = (selector) => [...document.querySelectorAll(selector)].slice(0, 4 * MOST).filter(isVisible).slice(0, MOST);
+  const all = (selector) => roots.flatMap((root) => [...root.querySelectorAll(selector)]);
+  /** @param {string} selector */
+  const visible = (selector) => ends(all(selector)).filter(isVisible);
+
+  /** @param {Node | null} node */
+  function textOf(node) {
+    if (node instanceof Text) return node.data;
+    return node instanceof HTMLElement && node.checkVisibility() ? node.innerText : '';
+  }
+  const blocks = [document.body, ...roots.slice(1).flatMap((shadow) => [...shadow.childNodes])];
+
+  const targets = all('a[href], area[href], form[action]').map((link) => link.getAttribute('href') ?? link.getAttribute('action'));
+  const hosts = targets.map((target) => short(URL.parse(target ?? '', document.baseURI)?.hostname ?? ''));
 
   return {
-    text: (document.body?.innerText ?? '').split('\n', 8 * MOST).map(short).filter(Boolean).slice(0, MOST),
-    images: visible('img, canvas, video')
+    text: ends(blocks.flatMap((block) => textOf(block).split('\n')).filter((line) => line.trim())).map(short),
+    images: visible('img, canvas, video, svg')
       .filter((picture) => !(picture instanceof HTMLImageElement) || picture.naturalWidth > 2)
       .map((picture) => (picture instanceof HTMLImageElement ? short(picture.currentSrc) : picture.localName)),
-    controls: visible('button, input, select, textarea, a[href], [role=button]').map((control) =>
+    controls: [...visible('button, input, select, textarea, [role=button]'), ...visible('a[href]')].map((control) =>
       short(`${control.localName} ${control.getAttribute('aria-label') ?? control.textContent}`),
     ),
     frames: visible('iframe').map((frame) => short(/** @type {HTMLIFrameElement} */ (frame).src)),
+    links: [...new Set(hosts)].filter(Boolean).slice(0, MOST),
   };
 }

@@ -215,10 +215,17 @@ impl Load {
             let (port, path) = shown::port_and_path(without_query(&request.url));
             Some((host_of(&request.url)?, port + &shape::before_values(path).to_ascii_lowercase()))
         });
-        Self {
-            pass: visit.job.pass.clone(),
-            look: visit.look.clone().filter(|_| is_same_site),
-            stopped: stopped.collect(),
-        }
+        let mut look = visit.look.clone().filter(|_| is_same_site);
+        // A frame whose document was stopped keeps its place on the page, but is empty.
+        let is_stopped = |frame: &str| {
+            visit.requests.iter().any(|request| {
+                request.blocked
+                    && request.kind == Kind::Frame
+                    && request.url.starts_with(without_query(frame))
+            })
+        };
+        look.iter_mut()
+            .for_each(|look| look.frames.retain(|frame| !frame.starts_with("http") || !is_stopped(frame)));
+        Self { pass: visit.job.pass.clone(), look, stopped: stopped.collect() }
     }
 }

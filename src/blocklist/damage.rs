@@ -52,7 +52,7 @@ impl Damage {
             drawings: images
                 .items
                 .iter()
-                .filter(|image| ["canvas", "video"].contains(&image.as_str()))
+                .filter(|image| ["canvas", "video", "svg"].contains(&image.as_str()))
                 .count(),
             controls,
             frames,

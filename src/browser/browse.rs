@@ -141,7 +141,9 @@ impl Tab {
         }
         let parsed = {
             let state = self.watch.state();
-            look.errors.clone_from(&state.errors);
+            for (message, file) in &state.errors {
+                look.add_error(message, file.as_deref(), &state.top.url);
+            }
             visit.final_url = state.top.address();
             state.top.parsed
         };

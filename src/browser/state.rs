@@ -64,7 +64,8 @@ pub struct State {
     pub calls: Calls,
     pub room: Room,
     pub sources: BTreeMap<String, String>,
-    pub errors: Vec<String>,
+    /// Each uncaught error, and the script file that threw it.
+    pub errors: Vec<(String, Option<String>)>,
 
     pub top: Top,
     pub frames: HashMap<String, Frame>,

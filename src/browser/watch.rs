@@ -225,7 +225,10 @@ impl Watch {
             "exceptionThrown" if state.errors.len() < MOST_ERRORS => {
                 let details = &params["exceptionDetails"];
                 let text = details["exception"]["description"].as_str().or(details["text"].as_str())?;
-                state.errors.push(cut(text.lines().next()?, 200).to_owned());
+                let url = details["url"].as_str().or(details["stackTrace"]["callFrames"][0]["url"].as_str());
+                let file =
+                    url.filter(|url| !state.scripts.is_document(url)).map(|url| cut(url, 500).to_owned());
+                state.errors.push((cut(text.lines().next()?, 200).to_owned(), file));
             }
             _ => {}
         }

@@ -3,12 +3,14 @@
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+use super::domain_of;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Look {
     /// The visible runs of text, each cut to a cap.
     pub text: Vec<String>,
-    /// The addresses of visible, loaded pictures larger than a pixel; `canvas` or `video` for those.
+    /// The addresses of visible, loaded pictures larger than a pixel; the tag of a canvas, video or SVG.
     pub images: Vec<String>,
     /// Visible buttons, fields and links, as tag and label.
     pub controls: Vec<String>,
@@ -22,4 +24,22 @@ pub struct Look {
     pub links: Vec<String>,
     /// A JPEG of the viewport, if the job asked for one.
     pub picture: ByteBuf,
+}
+
+impl Look {
+    /// Notes an uncaught error, thrown in the script file at `file` or else by inline code.
+    ///
+    /// A site's own file that stops at a missing name leaves the rest of its work undone, perhaps
+    /// with nothing to see. Inline code that starts a tracker has no other work, and a failed
+    /// request is what blocking is for.
+    pub fn add_error(&mut self, message: &str, file: Option<&str>, page: &str) {
+        let lacks_something = ["ReferenceError", "TypeError"].iter().any(|kind| message.starts_with(kind));
+        if lacks_something
+            && !message.contains("fetch")
+            && file.is_some_and(|file| domain_of(file) == domain_of(page))
+        {
+            self.site_errors.push(message.to_owned());
+        }
+        self.errors.push(message.to_owned());
+    }
 }
