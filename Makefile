@@ -3,7 +3,7 @@
 BUILT := $(or $(CARGO_TARGET_DIR),target)/debug
 DEMO_OUT := output/demo
 
-.PHONY: demo test lint browser test-tools
+.PHONY: demo test lint bench browser test-tools
 
 # Runs `generate` on the sample web, which is served on loopback.
 demo: browser
@@ -22,6 +22,13 @@ lint: node_modules/.package-lock.json
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	npm run --silent lint
+
+# ARGS are the options of bench/run.mjs.
+bench: tests/npm-web/node_modules/.package-lock.json
+	@.ci/install cc chromium-headless-shell perf
+	cargo build --locked --release
+	cargo build --locked --example serve_web
+	node bench/run.mjs $(ARGS)
 
 browser:
 	@.ci/install cc browser

@@ -45,5 +45,6 @@ fn main() -> Result<ExitCode> {
     let args = args.iter().map(|arg| arg.replace("{proxy}", &web.proxy()));
     let status =
         Command::new(program).args(args).status().with_context(|| format!("cannot run {program}"))?;
+    eprintln!("Served {} requests", web.seen().len());
     Ok(status.code().and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from))
 }
