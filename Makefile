@@ -2,6 +2,7 @@
 
 BUILT := $(or $(CARGO_TARGET_DIR),target)/debug
 DEMO_OUT := output/demo
+TEST_PACKAGES := $(patsubst %/package-lock.json,%/node_modules/.package-lock.json,$(wildcard tests/*/package-lock.json))
 
 .PHONY: demo test lint bench browser test-tools
 
@@ -15,7 +16,7 @@ demo: browser
 	@echo "The list:   $(CURDIR)/$(DEMO_OUT)/blocklist.txt"
 	@echo "The report: $(CURDIR)/$(DEMO_OUT)/report.html"
 
-test: test-tools node_modules/.package-lock.json tests/npm-web/node_modules/.package-lock.json
+test: test-tools node_modules/.package-lock.json $(TEST_PACKAGES)
 	cargo test --locked --no-fail-fast
 
 lint: node_modules/.package-lock.json
@@ -40,6 +41,6 @@ node_modules/.package-lock.json: package-lock.json
 	@.ci/install npm
 	npm ci
 
-tests/npm-web/node_modules/.package-lock.json: tests/npm-web/package-lock.json
+tests/%/node_modules/.package-lock.json: tests/%/package-lock.json
 	@.ci/install npm
-	cd tests/npm-web && npm ci
+	cd tests/$* && npm ci
