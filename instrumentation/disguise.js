@@ -1,12 +1,20 @@
 /* exported disguise */
 
 /**
- * Adds what the headless shell lacks beside a desktop Chrome: its PDF plugins, `window.chrome`, and
- * notifications that have not been decided. The names and values are those of the HTML standard's
- * "PDF viewing support" section.
+ * Adds what a headless browser lacks beside a desktop Chrome: the name of a graphics chip, and in
+ * the headless shell also the PDF plugins, `window.chrome` and undecided notifications. The plugins'
+ * names and values are those of the HTML standard's "PDF viewing support" section.
  * @param {ReturnType<typeof natives>} kit
  */
 function disguise({ apply, bare, defineProperty, method, overrides }) {
+  const [UNMASKED_VENDOR, UNMASKED_RENDERER] = [0x9245, 0x9246];
+  overrides['WebGLRenderingContext.getParameter'] = overrides['WebGL2RenderingContext.getParameter'] = (native, receiver, args) => {
+    const value = apply(native, receiver, args);
+    if (value && args[0] === UNMASKED_VENDOR) return 'Google Inc. (Intel)';
+    if (value && args[0] === UNMASKED_RENDERER) return 'ANGLE (Intel, Mesa Intel(R) UHD Graphics 620 (KBL GT2), OpenGL 4.6)';
+    return value;
+  };
+
   if (typeof document === 'undefined' || 'chrome' in globalThis) return;
   const { create } = Object;
   const { get, set } = WeakMap.prototype;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::json;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::browse::RESTLESS;
 use super::outcome::Failure;
@@ -19,6 +19,9 @@ const MOST_FRAMES: usize = 16;
 const MOST_PRESSES: usize = 4;
 /// How long one frame may take to look for a dialog.
 const LOOKING: Duration = Duration::from_secs(4);
+
+/// How long the settings may take to appear.
+const OPENING: Duration = Duration::from_millis(1500);
 
 /// What the script did in one frame, the most telling last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -42,7 +45,12 @@ impl Tab {
         };
         let mut last = Step::NoDialog;
         for _ in 0..=MOST_PRESSES {
-            let step = self.step(choice).await;
+            let mut step = self.step(choice).await;
+            let opening = Instant::now() + OPENING;
+            while last == Step::OpenedSettings && step <= Step::NoWay && Instant::now() < opening {
+                sleep(OPENING / 8).await;
+                step = self.step(choice).await;
+            }
             match (last, step) {
                 (Step::NoDialog, Step::NoDialog) => return Ok(ConsentOutcome::NoDialog),
                 (Step::Chose | Step::Focused, Step::NoDialog) => return Ok(done),

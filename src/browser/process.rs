@@ -29,6 +29,10 @@ impl Process {
         let (log_reader, log_writer) = pipe()?;
         let mut child = command(program, profile.path(), sandbox, (&commands, &replies))?;
         child.arg("--remote-debugging-pipe").arg(format!("--user-data-dir={}", profile.path().display()));
+        // Few people live in "UTC", so a machine that does shows a place with the same clock.
+        if jiff::tz::TimeZone::system().iana_name().is_none_or(|zone| zone.ends_with("UTC")) {
+            child.env("TZ", "Atlantic/Reykjavik");
+        }
         child.args(flags).stdin(Stdio::null()).stdout(Stdio::null()).stderr(log_writer);
         let child = child.spawn().with_context(|| format!("cannot start {program:?}"))?.into();
 

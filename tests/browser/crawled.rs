@@ -72,6 +72,17 @@ pub fn full_browser() -> String {
     found.expect("a full Chromium on PATH").display().to_string()
 }
 
+/// Waits for something that another process does.
+pub fn eventually(what: &str, is_so: impl Fn() -> bool) {
+    for _ in 0..2400 {
+        if is_so() {
+            return;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(50));
+    }
+    panic!("never happened: {what}");
+}
+
 /// What the tests ask of a visit.
 pub trait Facts {
     fn executors(&self, api: &str) -> BTreeSet<&str>;

@@ -5,6 +5,7 @@ mod consent;
 mod crawled;
 mod guard;
 mod hostile;
+mod libraries;
 mod pages;
 mod requests;
 mod resume;

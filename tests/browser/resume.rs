@@ -17,7 +17,7 @@ use nix::unistd::Pid;
 use tempfile::TempDir;
 use trackhound::visit::Status;
 
-use crate::crawled::stored;
+use crate::crawled::{eventually, stored};
 use crate::support::Web;
 
 /// A web whose site `held.test` answers only once it is let go, and a folder to crawl it in.
@@ -27,13 +27,6 @@ struct Scene {
     /// Every site from `held.test` on gets the proxy's "bad gateway".
     cut_off: Arc<AtomicBool>,
     dir: TempDir,
-}
-
-fn eventually(what: &str, is_so: impl Fn() -> bool) {
-    assert!(
-        (0..1200).any(|_| is_so() || (std::thread::sleep(Duration::from_millis(50)), false).1),
-        "never: {what}"
-    );
 }
 
 impl Scene {
