@@ -63,7 +63,7 @@ impl Chooser<'_> {
         dns_hosts.retain(|host| !hosts.contains_key(host) && !self.ledger.is_destination(host));
         dns_hosts.extend(self.dns_hosts(&rule.pattern, hosts));
         let (pattern, cloaked) = (rule.pattern.clone(), rule.cloaked);
-        self.is_safe(&pattern, hosts).then(|| Choice {
+        self.is_safe(&pattern, hosts, &BTreeSet::new()).then(|| Choice {
             pattern,
             cloaked,
             dns_hosts,
@@ -84,12 +84,13 @@ impl Chooser<'_> {
         for (tracker, options) in trackers.iter().zip(&options) {
             options.iter().for_each(|option| support.entry(option).or_default().push(tracker));
         }
+        let shapes = trackers.iter().map(|tracker| shape::general(tracker.path)).collect();
         let mut acceptable = FxHashMap::default();
         let mut chosen = BTreeMap::new();
         for (tracker, options) in trackers.iter().zip(&options) {
             let widest = options.iter().find(|&option @ (reach, pattern)| {
                 *acceptable.entry(option).or_insert_with(|| {
-                    is_supported(*reach, pattern, &support[option]) && self.is_safe(pattern, hosts)
+                    is_supported(*reach, pattern, &support[option]) && self.is_safe(pattern, hosts, &shapes)
                 })
             });
             if let Some((_, pattern)) = widest {
@@ -105,11 +106,16 @@ impl Chooser<'_> {
         choices.collect()
     }
 
-    fn is_safe(&self, pattern: &Pattern, hosts: &Hosts) -> bool {
+    /// `shapes` are the general paths that track. An owner that loads one with its own account
+    /// number shows no harmless use by that.
+    fn is_safe(&self, pattern: &Pattern, hosts: &Hosts, shapes: &BTreeSet<String>) -> bool {
         let start = pattern.fixed_start();
         let harms = |(host, paths): (&String, &BTreeMap<String, Endpoint>)| {
             let nearby = paths.range(start.to_owned()..).take_while(|(path, _)| path.starts_with(start));
-            nearby.filter(|(_, endpoint)| endpoint.is_kept()).any(|(path, _)| pattern.matches(host, path))
+            nearby.filter(|(path, _)| pattern.matches(host, path)).any(|(path, endpoint)| {
+                endpoint.harmless
+                    || (endpoint.own_content && !endpoint.tracks() && !shapes.contains(&shape::general(path)))
+            })
         };
         !self.refuted.contains(pattern)
             && self.spared.met_by(pattern).is_none()
@@ -119,15 +125,19 @@ impl Chooser<'_> {
     /// The hosts under a host-wide pattern that did nothing but track, even for their owner.
     fn dns_hosts(&self, pattern: &Pattern, hosts: &Hosts) -> Vec<String> {
         let under = || hosts.iter().filter(|(host, _)| pattern.is_whole() && is_within(host, pattern.host()));
-        let in_own_use: BTreeSet<_> = under()
-            .filter(|(_, paths)| paths.values().any(|endpoint| endpoint.own_use && !endpoint.tracks()))
+        let in_use: BTreeSet<_> = under()
+            .filter(|(_, paths)| {
+                paths
+                    .values()
+                    .any(|endpoint| endpoint.needed_somewhere || (endpoint.own_use && !endpoint.tracks()))
+            })
             .flat_map(|(host, _)| parents(host))
             .collect();
         let fit = under().filter(|(host, paths)| {
             paths.values().any(Endpoint::tracks)
                 && Pattern::whole(host).is_some()
                 && host.parse::<std::net::Ipv4Addr>().is_err()
-                && !in_own_use.contains(host.as_str())
+                && !in_use.contains(host.as_str())
                 && !self.ledger.is_destination(host)
         });
         fit.map(|(host, _)| host.clone()).collect()
@@ -154,7 +164,9 @@ fn is_supported(reach: Reach, pattern: &Pattern, trackers: &[&Tracker]) -> bool 
         && match reach {
             Reach::Host => is_trackers_own(),
             Reach::Folder => paths() >= 2 && is_trackers_own(),
-            Reach::Varied => paths() >= WORDS_FOR_A_WILDCARD && sites(|_| true) < 2 * paths(),
+            Reach::Varied => {
+                paths() >= WORDS_FOR_A_WILDCARD && (sites(|_| true) < 2 * paths() || is_trackers_own())
+            }
             Reach::File => true,
         }
 }

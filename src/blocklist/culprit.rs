@@ -4,15 +4,18 @@
 //! and stops at the first load that it lacks. So it resumes after any interruption, and many
 //! searches can share a browser.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Damage, Pattern, Role, Sighting, shape, shown};
+use super::{Damage, Exception, Pattern, Role, Sighting, shape, shown};
 use crate::detect::Category;
 use crate::filters::Matcher;
 use crate::visit::{Job, Kind, Look, Pass, Status, Visit, host_of, without_query};
 
 /// A page that needs more addresses than this is broken by something that we do not understand.
 const MAX_CULPRITS: usize = 8;
+const WORKING_FOR_EACH_BROKEN: usize = 10;
 
 /// An address that a page needs, and the proof.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,11 +26,37 @@ pub struct Breakage {
     pub damage: String,
     /// The passes that hold the pictures from before and after.
     pub pictures: [Pass; 2],
+    /// Every site that worked only once it was let through.
+    pub needed_on: BTreeSet<String>,
+    /// How many pages worked without it.
+    pub worked_on: usize,
+}
+
+impl Breakage {
+    /// A common tracker is tried on hundreds of sites, and one of them will lean on it. That is
+    /// reason to except the site, and none to let the tracker through everywhere.
+    pub fn exception(&self, pictures: [String; 2]) -> Exception {
+        let Self { pattern, site, damage, needed_on, worked_on, .. } = self;
+        let mut because = format!("blocking it breaks {site}: {damage}");
+        let mut only_on = Vec::new();
+        if *worked_on >= WORKING_FOR_EACH_BROKEN * needed_on.len() {
+            because +=
+                &format!("; {worked_on} sites work without it, so it is let through only where it is needed");
+            only_on.extend(needed_on.iter().cloned());
+        }
+        Exception { pattern: pattern.clone(), because, pictures: Some(pictures), only_on }
+    }
+
+    /// Whether a visit was refused this address.
+    pub fn was_stopped_in(&self, visit: &Visit) -> bool {
+        stopped(visit).any(|(host, path)| self.pattern.matches(&host, &path))
+    }
 }
 
 /// How a search ended.
 #[derive(Debug, Default, PartialEq)]
 pub struct Finding {
+    /// With those known from other pages that were let through on this one.
     pub needed: Vec<Breakage>,
     /// Whether the page was seen to work once those are let through. If not, it is too unsteady to tell.
     pub works: bool,
@@ -138,19 +167,23 @@ impl<'a> Search<'a> {
         let Some(first_damage) = damage(load) else { return Ok(Finding { needed: Vec::new(), works: true }) };
 
         let mut active: Vec<_> = self.case.suspects.iter().collect();
-        active.retain(|suspect| !known.iter().any(|breakage| breakage.pattern.covers(&suspect.pattern)));
+        let applying =
+            known.iter().filter(|known| active.iter().any(|suspect| known.pattern.covers(&suspect.pattern)));
+        let mut needed: Vec<_> = applying
+            .map(|known| Breakage { needed_on: [self.case.site.clone()].into(), ..known.clone() })
+            .collect();
+        active.retain(|suspect| !needed.iter().any(|breakage| breakage.pattern.covers(&suspect.pattern)));
         active.retain(|suspect| !(suspect.is_advert && first_damage.could_be_adverts()));
         if active.len() < self.case.suspects.len() {
             load = self.load(&active, false)?;
         }
-        let mut proofs = Vec::new();
         while damage(load).is_some() {
             // Only what was really stopped can be to blame.
             let mut fired = active.clone();
             fired.retain(|suspect| {
                 load.stopped.iter().any(|(host, path)| suspect.pattern.matches(host, path))
             });
-            if fired.is_empty() || proofs.len() == MAX_CULPRITS {
+            if fired.is_empty() || needed.len() >= MAX_CULPRITS {
                 break;
             }
             let (mut works, mut breaks) = (0, fired.len());
@@ -164,10 +197,10 @@ impl<'a> Search<'a> {
             }
             active.retain(|suspect| suspect.pattern != fired[works].pattern);
             let Some(proof) = self.prove(plain, &fired[..breaks])? else { break };
-            proofs.push(proof);
+            needed.push(proof);
             load = self.load(&active, false)?;
         }
-        Ok(Finding { needed: proofs, works: damage(load).is_none() })
+        Ok(Finding { needed, works: damage(load).is_none() })
     }
 
     /// Loads the page again without and with `blocked`, whose last is the accused, since a page
@@ -188,6 +221,8 @@ impl<'a> Search<'a> {
                     site: self.case.site.clone(),
                     damage: damage.to_string(),
                     pictures: [before.pass.clone(), after.pass.clone()],
+                    needed_on: [self.case.site.clone()].into(),
+                    worked_on: 0,
                 }));
             }
         }
@@ -211,10 +246,6 @@ impl<'a> Search<'a> {
 impl Load {
     fn of(visit: &Visit, site: &str) -> Self {
         let is_same_site = visit.is_good() && visit.site().as_deref() == Some(site);
-        let stopped = visit.requests.iter().filter(|request| request.blocked).filter_map(|request| {
-            let (port, path) = shown::port_and_path(without_query(&request.url));
-            Some((host_of(&request.url)?, port + &shape::before_values(path).to_ascii_lowercase()))
-        });
         let mut look = visit.look.clone().filter(|_| is_same_site);
         // A frame whose document was stopped keeps its place on the page, but is empty.
         let is_stopped = |frame: &str| {
@@ -226,6 +257,13 @@ impl Load {
         };
         look.iter_mut()
             .for_each(|look| look.frames.retain(|frame| !frame.starts_with("http") || !is_stopped(frame)));
-        Self { pass: visit.job.pass.clone(), look, stopped: stopped.collect() }
+        Self { pass: visit.job.pass.clone(), look, stopped: stopped(visit).collect() }
     }
+}
+
+fn stopped(visit: &Visit) -> impl Iterator<Item = (String, String)> {
+    visit.requests.iter().filter(|request| request.blocked).filter_map(|request| {
+        let (port, path) = shown::port_and_path(without_query(&request.url));
+        Some((host_of(&request.url)?, port + &shape::before_values(path).to_ascii_lowercase()))
+    })
 }

@@ -25,6 +25,8 @@ pub(super) struct Endpoint {
     pub own_content: bool,
     /// The host's owner requests it at all.
     pub own_use: bool,
+    /// A few sites break without it, and are excepted from its rule.
+    pub needed_somewhere: bool,
     pub cloaked: bool,
     pub is_script: bool,
     /// Its path has characters that no rule can hold.
@@ -43,15 +45,13 @@ impl Endpoint {
         !self.sites.is_empty() && !self.harmless
     }
 
-    /// Whether a rule must leave it alone.
-    pub fn is_kept(&self) -> bool {
-        self.harmless || (self.own_content && !self.tracks())
-    }
-
     fn of(sighting: &Sighting, vouched: bool) -> Self {
         let Sighting { request, judged, role, .. } = sighting;
         match role {
             Role::Unclear => Self::default(),
+            Role::Spared(exception) if exception.is_local() => {
+                Self { needed_somewhere: true, ..Self::default() }
+            }
             Role::Harmless | Role::Spared(_) => Self { harmless: true, ..Self::default() },
             Role::FirstParty => Self { own_use: true, own_content: !judged.own_evidence, ..Self::default() },
             Role::Tracking => {
@@ -75,6 +75,7 @@ impl Endpoint {
         self.harmless |= other.harmless;
         self.own_content |= other.own_content;
         self.own_use |= other.own_use;
+        self.needed_somewhere |= other.needed_somewhere;
         let Some(site) = tracked_on else { return };
         if self.sites.is_empty() {
             (self.refused, self.unwritable, self.parameters) =
@@ -176,8 +177,13 @@ impl Default for Ledger {
 }
 
 impl Ledger {
+    /// Notes a host that people open.
+    pub fn add_destination(&mut self, host: &str) {
+        self.above_destinations.extend(parents(host).map(str::to_owned));
+    }
+
     pub fn add(&mut self, Entries { site, endpoints, destinations }: Entries) {
-        self.above_destinations.extend(destinations.iter().flat_map(|host| parents(host)).map(str::to_owned));
+        destinations.iter().for_each(|host| self.add_destination(host));
         let Some(site) = site else { return };
         let next = self.site_numbers.len() as u32;
         let site = *self.site_numbers.entry(site).or_insert(next);

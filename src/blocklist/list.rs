@@ -76,7 +76,7 @@ pub struct Rule {
     pub pattern: Pattern,
     /// The host is a site's own name for a tracker's server, so `$third-party` would never match.
     pub cloaked: bool,
-    /// Sites whose owner also owns the host. It is first-party there, and stays.
+    /// Sites on which the rule is off: their owner also owns the host, or they alone break without it.
     pub except_on: Vec<String>,
     /// The hosts that a DNS filter may refuse because of this rule.
     pub dns_hosts: Vec<String>,

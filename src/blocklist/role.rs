@@ -78,6 +78,7 @@ impl Roles {
     /// `judged` has an item for each request of the visit. A failed visit has no sightings.
     pub fn assign<'a>(&'a self, visit: &'a Visit, judged: Vec<Judged<'a>>) -> Vec<Sighting<'a>> {
         let diff = self.diffs.get(&visit.job.entry).filter(|diff| diff.pairs_with(visit));
+        let site = visit.site().unwrap_or_default();
         let mut trackers = FxHashSet::default();
         let mut descendants = FxHashSet::default();
         let requests = visit.requests.iter().zip(judged).filter(|(request, _)| request.kind != Kind::Page);
@@ -102,7 +103,7 @@ impl Roles {
             if judged.verdict.tracker || descends {
                 descendants.insert(address);
             }
-            self.sighting(request, judged, &cause)
+            self.sighting(request, judged, &cause, &site)
         });
         sightings.collect()
     }
@@ -112,6 +113,7 @@ impl Roles {
         request: &'a Request,
         judged: Judged<'a>,
         cause: &Cause,
+        site: &str,
     ) -> Option<Sighting<'a>> {
         let (port, raw) = shown::port_and_path(without_query(&request.url));
         let host = host_of(&request.url)?;
@@ -125,10 +127,11 @@ impl Roles {
                 if judged.verdict.tracker || nominated { Role::Tracking } else { Role::Unclear }
             }
         };
-        let exception = || self.spared.find(&host, &format!("{port}{raw}").to_lowercase());
+        let exception = || self.spared.find(&host, &format!("{port}{raw}").to_lowercase(), site);
         let role = match role {
             Role::Tracking => exception().map_or(role, Role::Spared),
-            Role::Unclear if exception().is_some() => Role::Harmless,
+            Role::Unclear => exception()
+                .map_or(role, |found| if found.is_local() { Role::Spared(found) } else { Role::Harmless }),
             _ => role,
         };
         let is_plain = pattern::is_plain(shape::before_values(raw));

@@ -19,10 +19,22 @@ pub struct Exception {
     pub pattern: Pattern,
     pub because: String,
     /// See [`super::Held::pictures`].
+    #[serde(skip)]
     pub pictures: Option<[String; 2]>,
+    /// The sites on which it holds; with none, it holds everywhere.
+    #[serde(skip)]
+    pub only_on: Vec<String>,
 }
 
 impl Exception {
+    pub fn new(pattern: Pattern, because: String) -> Self {
+        Self { pattern, because, pictures: None, only_on: Vec::new() }
+    }
+
+    pub(super) fn is_local(&self) -> bool {
+        !self.only_on.is_empty()
+    }
+
     /// The services that pages need though a crawl cannot see it: `text`, or else the shipped list.
     pub fn services(text: Option<&str>) -> Result<Vec<Self>> {
         parse(text.unwrap_or(SERVICES), |section| format!("a service that pages need{section}"))
@@ -32,7 +44,7 @@ impl Exception {
     pub fn for_script(url: &str, because: &str) -> Option<Self> {
         let (port, path) = shown::port_and_path(url);
         let pattern = Pattern::file(&host_of(url)?, &(port + &shape::general(path)))?;
-        Some(Self { pattern, because: because.to_owned(), pictures: None })
+        Some(Self::new(pattern, because.to_owned()))
     }
 
     /// The user's own exceptions.
@@ -56,14 +68,20 @@ impl FromIterator<Exception> for Spared {
 }
 
 impl Spared {
-    /// The exception for a host and lower-case path.
-    pub(super) fn find(&self, host: &str, path: &str) -> Option<&Exception> {
-        self.near(host).find(|exception| exception.pattern.matches(host, path))
+    /// The exception for a host and lower-case path, on a site.
+    pub(super) fn find(&self, host: &str, path: &str, site: &str) -> Option<&Exception> {
+        let holds = |exception: &&Exception| {
+            !exception.is_local() || exception.only_on.iter().any(|only| only == site)
+        };
+        self.near(host)
+            .filter(|exception| exception.pattern.matches(host, path))
+            .filter(holds)
+            .min_by_key(|exception| exception.is_local())
     }
 
     /// An exception that `pattern` reaches into, whether or not the crawl saw it used.
     pub(super) fn met_by(&self, pattern: &Pattern) -> Option<&Exception> {
-        self.near(pattern.host()).find(|exception| pattern.meets(&exception.pattern))
+        self.near(pattern.host()).find(|exception| !exception.is_local() && pattern.meets(&exception.pattern))
     }
 
     /// An exception for `cloudfront.net` is filed under a suffix, and holds for every tenant.
@@ -106,7 +124,7 @@ fn parse(text: &str, because: impl Fn(&str) -> String) -> Result<Vec<Exception>>
                     index + 1
                 )
             })?;
-            exceptions.push(Exception { pattern, because: because(&section), pictures: None });
+            exceptions.push(Exception::new(pattern, because(&section)));
         }
     }
     Ok(exceptions)

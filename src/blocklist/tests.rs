@@ -190,6 +190,21 @@ fn service_is_held_back_and_keeps_its_domain_from_a_wide_rule() {
 }
 
 #[test]
+fn rule_that_breaks_one_site_in_many_is_off_on_that_site_alone() {
+    let crawl = sites(4, |_| tracker("t.test/t.js", "t.test/e"));
+    let list = |worked_on| {
+        let (pattern, needed_on) = (Pattern::file("t.test", "/t.js").unwrap(), ["site1.test".into()].into());
+        let (entry, site, damage, pictures) = Default::default();
+        let breakage = Breakage { pattern, entry, site, damage, pictures, needed_on, worked_on };
+        let spared = [breakage.exception(Default::default())].into_iter().collect();
+        let rule = make(&crawl, &Roles { spared, ..roles() }, &[]).0.remove(0);
+        (rule.rule, rule.dns_hosts.len())
+    };
+    assert_eq!(list(9), ("||t.test/e^$third-party".into(), 0));
+    assert_eq!(list(10), ("||t.test^$third-party,domain=~site1.test".into(), 0));
+}
+
+#[test]
 fn dns_hosts_leave_out_those_that_people_open_or_click_through() {
     let mut crawl = sites(3, |_| {
         let pixels = ["click.t.test/p", "t.test/p"].map(|url| flagged(Kind::Image, url));

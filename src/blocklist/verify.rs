@@ -38,8 +38,8 @@ pub struct Outcome {
     pub exercises: BTreeSet<u64>,
     /// Rules that matched something harmless or first-party.
     harmful: BTreeSet<usize>,
-    /// Rules that matched another domain of this site's owner.
-    on_sibling: BTreeSet<usize>,
+    /// Rules that must be off on this site: it needs what they match, or its owner owns that.
+    excepted: BTreeSet<usize>,
 }
 
 /// A request that was judged to be tracking.
@@ -77,7 +77,10 @@ impl<'a> Verifier<'a> {
             let in_reach = parents(host).any(|parent| self.hosts.contains(parent));
             let rule =
                 in_reach.then(|| self.matcher.rule_for(&request.url, page, request.kind, &request.method));
-            let rule = rule.flatten();
+            let mut rule = rule.flatten();
+            if matches!(role, Role::Spared(exception) if exception.is_local()) {
+                outcome.excepted.extend(rule.take());
+            }
             if let Some(rule) = rule.filter(|_| *role != Role::FirstParty) {
                 let runs = matches!(request.kind, Kind::Script | Kind::Frame);
                 let code = runs.then(|| shape::general(&sighting.path));
@@ -89,7 +92,7 @@ impl<'a> Verifier<'a> {
                 (_, Some(rule))
                     if judged.standing == Standing::Rare && self.choices[rule].earlier.is_some() => {}
                 (Role::FirstParty, Some(rule)) if judged.standing == Standing::Sibling => {
-                    outcome.on_sibling.insert(rule);
+                    outcome.excepted.insert(rule);
                 }
                 (Role::FirstParty | Role::Harmless | Role::Spared(_), Some(rule)) => {
                     outcome.harmful.insert(rule);
@@ -106,6 +109,15 @@ impl<'a> Verifier<'a> {
                     });
                 }
                 _ => {}
+            }
+        }
+        for tracked in &mut outcome.tracking {
+            if let Some(&rule) =
+                tracked.stopped_by.as_ref().ok().filter(|rule| outcome.excepted.contains(rule))
+            {
+                let because = "it is off on the sites that it breaks".to_owned();
+                tracked.stopped_by =
+                    Err(Unstopped { rule: self.choices[rule].text(), because, pictures: None });
             }
         }
         outcome
@@ -144,7 +156,7 @@ impl Choice {
 struct Tally {
     sites: BTreeSet<Arc<str>>,
     checked: BTreeSet<Arc<str>>,
-    siblings: BTreeSet<String>,
+    except_on: BTreeSet<String>,
     /// The address and verdict that make the strongest case.
     best: Option<(String, Arc<Verdict>)>,
 }
@@ -201,8 +213,8 @@ impl Totals<'_> {
         }
         self.refuted.extend(outcome.harmful.iter().map(|&rule| self.choices[rule].pattern.clone()));
         // The site's name goes into the rule, so it must be as harmless as a pattern's host.
-        for &rule in outcome.on_sibling.iter().filter(|_| Pattern::whole(&outcome.site).is_some()) {
-            self.tallies[rule].siblings.insert(outcome.site.clone());
+        for &rule in outcome.excepted.iter().filter(|_| Pattern::whole(&outcome.site).is_some()) {
+            self.tallies[rule].except_on.insert(outcome.site.clone());
         }
     }
 
@@ -224,7 +236,7 @@ impl Totals<'_> {
             (Some(evidence), _) => (evidence, crawled),
             (None, earlier) => (earlier?.evidence.clone(), earlier?.last_seen),
         };
-        let mut except_on = tally.siblings.clone();
+        let mut except_on = tally.except_on.clone();
         except_on.extend(earlier.iter().flat_map(|rule| rule.except_on.clone()));
         let rule = Rule::new(pattern.clone(), *cloaked, except_on.into_iter().collect(), evidence);
         let rule = Rule { dns_hosts: dns_hosts.clone(), last_seen, checked_on: tally.checked.len(), ..rule };

@@ -16,7 +16,7 @@ use super::retry::{LONGEST_PAUSE, may_pass, pause_after};
 use crate::browser::{self, Browser};
 use crate::render::{counted, terminal_line};
 use crate::store::Store;
-use crate::visit::{Job, Status, Visit};
+use crate::visit::{Job, Pass, Status, Visit};
 
 /// How often progress is written where there is no terminal to draw a bar on.
 const LOG_EVERY: Duration = Duration::from_secs(30);
@@ -139,7 +139,8 @@ impl<'a> Run<'a> {
         self.store.put(earlier.as_deref().filter(|earlier| saw_more(earlier)).unwrap_or(&visit))?;
 
         self.bar.inc(1);
-        if !visit.is_good() {
+        // For a check, a page that fails is an answer like any other.
+        if !visit.is_good() && !matches!(job.pass, Pass::Check(_)) {
             self.failed += 1;
             self.bar.set_message(format!(", {} failed", self.failed));
             let warning = format!("warning: {}: {}: {}", job.entry, visit.status, visit.reason);

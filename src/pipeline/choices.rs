@@ -81,6 +81,8 @@ pub(super) struct Checks {
     /// The entries whose blocked visit can be set against their first.
     pub entries: Vec<String>,
     pub breakage: Vec<Breakage>,
+    /// Trackers' hosts that turned out to be their vendors' web sites too.
+    pub front_pages: Vec<String>,
 }
 
 /// The list that this one follows.

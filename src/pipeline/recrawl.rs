@@ -7,12 +7,12 @@ use anyhow::{Context, Result, ensure};
 use super::Analysis;
 use super::choices::{Checks, ListChoices, Remembered};
 use super::rules::{Maker, Witness, sightings};
-use crate::blocklist::{Case, Choice, Outcome, sample};
+use crate::blocklist::{Case, Choice, List, Outcome, sample};
 use crate::crawl::Crawler;
 use crate::detect::Method;
 use crate::filters::Matcher;
 use crate::store::Store;
-use crate::visit::{Job, Pass, Visit};
+use crate::visit::{Consent, Job, Pass, Status, Visit, domain_of_host};
 
 /// On how many sites each rule is tried.
 const TRIALS: usize = 3;
@@ -34,21 +34,20 @@ pub fn recrawl(store: &Store, analysis: &Analysis, mut crawler: Crawler, scope: 
     let options = ListChoices::recall(store)?;
     let draft = Maker::draft(store, analysis, &options)?;
     let mut plan = Plan::default();
-    draft.make(&mut plan)?;
+    let (list, _) = draft.make(&mut plan)?;
     let is_published = analysis.method == Method::Published;
-    let jobs = plan.jobs(store, if is_published { Recrawl::All } else { scope })?;
+    let mut jobs = plan.jobs(store, if is_published { Recrawl::All } else { scope })?;
     let planned: Vec<_> = jobs.iter().map(|job| job.entry.clone()).collect();
+    jobs.extend(possible_sites(&list).map(front_page));
     crawler.run(store, jobs, "recrawl")?;
 
-    let (mut checks, mut differing) = (Checks::default(), Vec::new());
+    let mut checks = Checks { front_pages: front_pages(store, &list)?, ..Checks::default() };
+    let (mut unchanged, mut differing) = (Vec::new(), Vec::new());
     for entry in &planned {
         let blocked = stored(store, &Pass::Blocked, entry)?;
-        match Case::is_usable(&blocked) {
-            true if !is_published && Case::differs(&stored(store, &Pass::Open, entry)?, &blocked) => {
-                differing.push(entry.clone());
-            }
-            true => checks.entries.push(entry.clone()),
-            false => {}
+        if Case::is_usable(&blocked) {
+            let differs = !is_published && Case::differs(&stored(store, &Pass::Open, entry)?, &blocked);
+            if differs { &mut differing } else { &mut unchanged }.push(entry.clone());
         }
     }
     if !differing.is_empty() {
@@ -64,12 +63,55 @@ pub fn recrawl(store: &Store, analysis: &Analysis, mut crawler: Crawler, scope: 
             investigate(store, &mut cases.collect::<Result<Vec<_>>>()?, &mut checks, &mut crawler)?;
         }
     }
+    checks.entries.extend(unchanged);
+    count_working(store, &mut checks)?;
     ensure!(
         planned.is_empty() || !checks.entries.is_empty() || !checks.breakage.is_empty(),
         "none of the {} sites could be compared with the list on, so it is unchecked and was not written",
         planned.len()
     );
     checks.remember(store)
+}
+
+/// The hosts of a DNS list that are named as web sites are.
+fn possible_sites(list: &List) -> impl Iterator<Item = &str> {
+    let hosts: BTreeSet<_> = list.rules.iter().flat_map(|rule| &rule.dns_hosts).map(String::as_str).collect();
+    hosts.into_iter().filter(|host| host.strip_prefix("www.").unwrap_or(host) == domain_of_host(host))
+}
+
+fn front_page(host: &str) -> Job {
+    let (pass, block) = (Pass::Check("front page".into()), vec!["*$third-party".into()]);
+    Job { entry: format!("https://{host}/"), pass, block, consent: Consent::Ignore, ..Job::default() }
+}
+
+/// Those that have a page with something to read, which a DNS filter would put out of reach.
+fn front_pages(store: &Store, list: &List) -> Result<Vec<String>> {
+    let mut hosts = Vec::new();
+    for host in possible_sites(list) {
+        let Job { pass, entry, .. } = front_page(host);
+        let visit = stored(store, &pass, &entry)?;
+        let has_title = visit.device.get("title").is_some_and(|title| !title.is_empty());
+        let has_content =
+            has_title || visit.look.as_ref().is_some_and(|look| look.text.len() + look.controls.len() > 1);
+        let is_page = visit.is_good() && has_content && visit.site().as_deref() == Some(domain_of_host(host));
+        hosts.extend((is_page || visit.status == Status::BotWall).then(|| host.to_owned()));
+    }
+    Ok(hosts)
+}
+
+/// Counts, for each address that broke a page, the pages that worked without it.
+fn count_working(store: &Store, Checks { entries, breakage, .. }: &mut Checks) -> Result<()> {
+    if breakage.is_empty() {
+        return Ok(());
+    }
+    for entry in entries {
+        let blocked = stored(store, &Pass::Blocked, entry)?;
+        let site = blocked.site().unwrap_or_default();
+        for found in breakage.iter_mut().filter(|found| !found.needed_on.contains(&site)) {
+            found.worked_on += usize::from(found.was_stopped_in(&blocked));
+        }
+    }
+    Ok(())
 }
 
 /// Searches in ever larger waves, so that what one page was found to need spares the next a search.
@@ -93,8 +135,9 @@ fn investigate(store: &Store, cases: &mut [Case], checks: &mut Checks, crawler: 
         for (case, finding) in findings {
             checks.entries.extend(finding.works.then(|| case.entry().to_owned()));
             for breakage in finding.needed {
-                if !checks.breakage.iter().any(|known| known.pattern == breakage.pattern) {
-                    checks.breakage.push(breakage);
+                match checks.breakage.iter_mut().find(|known| known.pattern == breakage.pattern) {
+                    Some(known) => known.needed_on.extend(breakage.needed_on),
+                    None => checks.breakage.push(breakage),
                 }
             }
         }

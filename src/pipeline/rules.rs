@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::Analysis;
 use super::choices::{Checks, ListChoices, Previous, Remembered};
 use crate::blocklist::{
-    Breakage, Choice, Chooser, Diff, Entries, Exception, Ledger, List, Outcome, Pattern, Roles, Sighting,
-    Verifier, still_fresh,
+    Choice, Chooser, Diff, Entries, Exception, Ledger, List, Outcome, Pattern, Roles, Sighting, Verifier,
+    still_fresh,
 };
 use crate::detect::Method;
 use crate::report::{SiteRow, Sites};
@@ -20,10 +20,11 @@ const MAX_RETRIES: usize = 4;
 
 /// Everything that decides a list.
 pub(super) struct Maker<'a> {
-    pub store: &'a Store,
-    pub analysis: &'a Analysis,
-    pub options: &'a ListChoices,
+    store: &'a Store,
+    analysis: &'a Analysis,
+    options: &'a ListChoices,
     pub roles: Roles,
+    front_pages: Vec<String>,
 }
 
 /// Is shown what the rules do to each visit.
@@ -53,13 +54,17 @@ impl<'a> Maker<'a> {
 
     /// The list to publish.
     pub fn checked(store: &'a Store, analysis: &'a Analysis, options: &'a ListChoices) -> Result<Self> {
-        let Checks { entries, breakage } = Checks::recall(store)?;
+        let Checks { entries, breakage, front_pages } = Checks::recall(store)?;
         let exceptions = if entries.is_empty() && breakage.is_empty() {
             drawing_scripts(analysis)
         } else {
-            breakage.iter().enumerate().map(breaks).collect()
+            breakage
+                .iter()
+                .enumerate()
+                .map(|(index, breakage)| breakage.exception(picture_paths(index)))
+                .collect()
         };
-        Self::new(store, analysis, options, exceptions)?.with_diffs(&entries)
+        Self { front_pages, ..Self::new(store, analysis, options, exceptions)? }.with_diffs(&entries)
     }
 
     fn new(
@@ -75,7 +80,7 @@ impl<'a> Maker<'a> {
         }
         let spared = exceptions.into_iter().collect();
         let roles = Roles { method: analysis.method, spared, diffs: BTreeMap::new(), nominate: true };
-        Ok(Self { store, analysis, options, roles })
+        Ok(Self { store, analysis, options, roles, front_pages: Vec::new() })
     }
 
     pub fn with_diffs(mut self, entries: &[String]) -> Result<Self> {
@@ -125,6 +130,7 @@ impl<'a> Maker<'a> {
             sites.add(row);
             Ok(())
         })?;
+        self.front_pages.iter().for_each(|host| ledger.add_destination(host));
         Ok((ledger, sites))
     }
 
@@ -171,11 +177,6 @@ pub(super) fn sightings<'a>(analysis: &Analysis, roles: &'a Roles, visit: &'a Vi
 /// Where the pictures of a breakage go, in the output folder.
 pub(super) fn picture_paths(index: usize) -> [String; 2] {
     ["before", "after"].map(|when| format!("review/{}-{when}.jpg", index + 1))
-}
-
-fn breaks((index, Breakage { pattern, site, damage, .. }): (usize, &Breakage)) -> Exception {
-    let because = format!("blocking it breaks {site}: {damage}");
-    Exception { pattern: pattern.clone(), because, pictures: Some(picture_paths(index)) }
 }
 
 /// Until a recrawl has shown otherwise, what a script draws is taken to be needed.
