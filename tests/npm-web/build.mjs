@@ -7,7 +7,7 @@ import { ARTICLES, PICTURE } from "./packages/content.mjs";
 import { PACKAGES } from "./packages/index.mjs";
 import { TAG_MANAGER, pick, plan } from "./plan.mjs";
 import { PICTURE_FILE, serviceRoutes } from "./routes.mjs";
-import { loader, packageScript, tags } from "./scripts.mjs";
+import { loader, ownFiles, packageScript, tags } from "./scripts.mjs";
 
 const out = process.argv[2] ?? join(import.meta.dirname, "built");
 
@@ -30,10 +30,13 @@ function page(site) {
   const direct = site.uses.filter((use) => !use.managed).map(tags);
   const manager = container(site) ? [`<script async src="${container(site)}"></script>`] : [];
   const boxes = site.uses.filter(({ entry }) => !entry.tracker).map(({ box }) => `<div id="${box}"></div>`);
+  const sheets = ["/style.css", ...site.uses.flatMap(({ entry }) => entry.stylesheet ?? [])];
   const title = `${pick(ARTICLES, site.host).title} | ${site.host}`;
   return `<!doctype html>
 <html lang="en">
-<head><meta charset="utf-8"><title>${title}</title><link rel="stylesheet" href="/style.css"></head>
+<head><meta charset="utf-8"><title>${title}</title>
+${sheets.map((href) => `<link rel="stylesheet" href="${href}">`).join("\n")}
+</head>
 <body>
 <h1>${title}</h1>
 <aside>${boxes.join("")}</aside>
@@ -44,6 +47,11 @@ ${[...direct, ...manager].join("\n")}
 </body>
 </html>
 `;
+}
+
+async function writePackage(entry) {
+  await write(entry.script, await packageScript(entry));
+  if (entry.style) await write(entry.stylesheet, await ownFiles(entry.name, [entry.style]));
 }
 
 async function writeSite(site) {
@@ -58,7 +66,7 @@ async function writeSite(site) {
 
 /** What a package is, and each request on each site by which it tracks or which it needs. */
 function truth(entry, sites) {
-  const { name, tracker, fold, load, script, host } = entry;
+  const { name, tracker, fold, load, script, stylesheet, host } = entry;
   const uses = sites.flatMap((site) =>
     site.uses
       .filter((use) => use.entry === entry)
@@ -72,7 +80,7 @@ function truth(entry, sites) {
         }),
       })),
   );
-  return { name, tracker, fold, load, script, host, uses };
+  return { name, tracker, fold, load, script, stylesheet, host, uses };
 }
 
 const { packages, sites } = plan(PACKAGES);
@@ -82,7 +90,7 @@ const ownApis = sites.map(({ host }) => ({
 }));
 const json = (value) => `${JSON.stringify(value, null, 1)}\n`;
 
-await Promise.all(packages.map(async (entry) => write(entry.script, await packageScript(entry))));
+await Promise.all(packages.map(writePackage));
 await Promise.all(sites.map(writeSite));
 await write(PICTURE_FILE, PICTURE);
 await write("routes.json", json([...packages.flatMap(serviceRoutes), ...ownApis]));

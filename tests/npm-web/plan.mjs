@@ -23,7 +23,7 @@ function word(...seed) {
 const CDNS = ["one", "two"].map((seed) => `cdn.${word("cdn", seed)}.test`);
 export const TAG_MANAGER = `www.${word("tag manager")}.test`;
 
-/** Adds the address of a package's script, and the host of its service if it has one. */
+/** Adds the addresses of a package's files, and the host of its service if it has one. */
 function addressed(entry) {
   const { name } = entry;
   const domain = `${word(name)}.test`;
@@ -37,7 +37,8 @@ function addressed(entry) {
     : pick(["v1", "v2", "sdk"], name);
   const hosts = [`api.${domain}`, `eu.${domain}`, `app.${word(name, "second domain")}.test`];
   const host = entry.answers && pick(onCdn ? hosts : [...hosts, scriptHost], name, "service");
-  return { ...entry, script: `https://${scriptHost}/${folder}/${file}`, host };
+  const script = `https://${scriptHost}/${folder}/${file}`;
+  return { ...entry, script, stylesheet: entry.style && script.replace(/js$/, "css"), host };
 }
 
 /** What identifies a site to a vendor, in the three forms that vendors use. */

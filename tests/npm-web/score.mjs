@@ -41,8 +41,8 @@ const isStopped = (entry) =>
 
 const isBlocked = (entry) =>
   entry.uses.some(({ site, loader, requests }) =>
-    [script(entry.script), ...requests, ...(loader ? [script(loader)] : [])].some((request) =>
-      blocks(site, request),
+    [script(entry.script), script(loader), { url: entry.stylesheet, type: "stylesheet" }, ...requests].some(
+      (request) => request.url && blocks(site, request),
     ),
   );
 

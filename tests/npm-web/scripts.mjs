@@ -30,7 +30,8 @@ async function bundle({ name, from = name, imports, more = "" }) {
   return outputFiles[0].text;
 }
 
-async function ownFiles({ name, files }) {
+/** Files of an installed package, joined. */
+export async function ownFiles(name, files) {
   const texts = await Promise.all(
     files.map((file) => readFile(join(HERE, "node_modules", name, file), "utf8")),
   );
@@ -39,7 +40,7 @@ async function ownFiles({ name, files }) {
 
 /** The text that is served at a package's address. */
 export async function packageScript(entry) {
-  let code = await (entry.files ? ownFiles(entry) : bundle(entry));
+  let code = await (entry.files ? ownFiles(entry.name, entry.files) : bundle(entry));
   if (entry.rehost) code = code.replaceAll(entry.rehost, `https://${entry.host}`);
   if (entry.load !== "self") return code;
   const settings =

@@ -5,6 +5,7 @@
 //   vendor    packages of one vendor share a fold, and never a page
 //   files     the package's own browser files, which are served joined; or
 //   imports   global name -> export ("*" for all) to bundle, `from` a module, with `more` code
+//   style     the package's style sheet, which is served beside its script
 //   rehost    an origin fixed in the package's code, which is replaced by the package's own
 //   load      who calls `start`: the page after a script tag ("inline", the default), the page
 //             when an async script has loaded ("snippet"), or the script itself ("self")

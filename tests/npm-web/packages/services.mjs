@@ -52,6 +52,7 @@ export default [
   {
     name: "leaflet",
     files: ["dist/leaflet.js"],
+    style: "dist/leaflet.css",
     start({ box, api, key }) {
       box.style.height = "200px";
       const map = window.L.map(box, { fadeAnimation: false }).setView([51.5, -0.1], 12);

@@ -62,6 +62,7 @@ export default [
     name: "vanilla-cookieconsent",
     vendor: "consent",
     files: ["dist/cookieconsent.umd.js"],
+    style: "dist/cookieconsent.css",
     load: "self",
     start({ box }) {
       const consentModal = {
@@ -83,6 +84,7 @@ export default [
     name: "cookieconsent",
     vendor: "consent",
     files: ["build/cookieconsent.min.js"],
+    style: "build/cookieconsent.min.css",
     load: "snippet",
     start: ({ box }) => window.cookieconsent.initialise({ container: box, type: "opt-in", showLink: false }),
   },
@@ -97,6 +99,7 @@ export default [
   {
     name: "uplot",
     files: ["dist/uPlot.iife.min.js"],
+    style: "dist/uPlot.min.css",
     load: "snippet",
     start({ box }) {
       const options = { width: 280, height: 140, series: [{}, { label: "Tide", stroke: "teal" }] };
@@ -191,6 +194,7 @@ export default [
   {
     name: "aos",
     files: ["dist/aos.js"],
+    style: "dist/aos.css",
     start({ box }) {
       box.innerHTML = '<p data-aos="fade-up">Made by hand</p>';
       window.AOS.init({ disable: "phone" });
@@ -205,6 +209,7 @@ export default [
   {
     name: "@splidejs/splide",
     files: ["dist/js/splide.min.js"],
+    style: "dist/css/splide.min.css",
     start({ box }) {
       const slides = '<li class="splide__slide">Spring</li><li class="splide__slide">Summer</li>';
       box.innerHTML = `<div class="splide"><div class="splide__track"><ul class="splide__list">${slides}</ul></div></div>`;
@@ -220,6 +225,7 @@ export default [
   {
     name: "flatpickr",
     files: ["dist/flatpickr.min.js"],
+    style: "dist/flatpickr.min.css",
     start: ({ box }) => window.flatpickr(box.appendChild(document.createElement("input")), { static: true }),
   },
   {
