@@ -9,6 +9,7 @@ pub mod crawl;
 pub mod detect;
 pub mod filters;
 pub mod import;
+pub mod learn;
 pub mod net;
 pub mod parties;
 pub mod pipeline;

@@ -8,6 +8,7 @@ mod crawl;
 mod export;
 mod generate;
 mod import;
+mod model;
 mod recrawl;
 
 use std::io::ErrorKind;
@@ -39,6 +40,9 @@ enum Command {
     Export(export::Args),
     /// Set a crawl's list beside others, on the requests of that crawl
     Compare(compare::Args),
+    /// Label a crawl, and train, evaluate and inspect the detector's model
+    #[command(subcommand)]
+    Model(model::Command),
 }
 
 impl Command {
@@ -51,6 +55,7 @@ impl Command {
             Self::Recrawl(args) => recrawl::run(args),
             Self::Export(args) => export::run(args),
             Self::Compare(args) => compare::run(args),
+            Self::Model(command) => command.run(),
         }
     }
 }

@@ -1,7 +1,32 @@
 //! Features, evidence and verdicts for scripts and requests.
+//!
+//! A visit becomes a `Scene` (who sent what where), then sightings (behaviour bits and direct
+//! evidence for each endpoint), which add up to a [`Survey`] that [`judge`] turns into verdicts.
 
+mod conduct;
+mod cookie;
+mod exchange;
+mod judge;
+pub mod labels;
+mod layers;
+mod markers;
+mod model;
+mod pool;
+mod proof;
+mod reason;
+mod scene;
+mod seed;
+mod sighting;
+mod survey;
+pub mod train;
+mod traits;
 mod verdict;
 
+pub use judge::{Verdicts, judge};
+pub use model::{Model, ScriptTree};
+pub use scene::Relays;
+pub use seed::{Listed, Seeds};
+pub use survey::{Digest, Survey};
 pub use verdict::{Category, Evidence, Judged, Script, Verdict};
 
 /// How trackers are told from the rest.

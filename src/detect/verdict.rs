@@ -66,6 +66,12 @@ pub enum Evidence {
     DeviceValuesSent,
 }
 
+impl Evidence {
+    pub fn is_fingerprinting(self) -> bool {
+        (Self::CanvasFingerprinting..=Self::WebRtcFingerprinting).contains(&self)
+    }
+}
+
 impl fmt::Display for Category {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)

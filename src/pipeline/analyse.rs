@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::detect::{Judged, Method, Script};
-use crate::parties::{Contacts, Parties, Site, Standing};
+use crate::detect::{Digest, Judged, Method, Model, Relays, Script, Survey, Verdicts, judge};
+use crate::parties::{Contacts, Parties};
 use crate::store::Store;
-use crate::visit::{Kind, Pass, Visit, host_of, without_query};
+use crate::visit::{Pass, Visit};
 
 const SETTING: &str = "analysis";
+pub(super) const DEFAULT_IN_DEGREE: usize = 2;
 
 /// An option that is not given is the one that the crawl remembers, or else the default.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -50,13 +51,20 @@ impl AnalyseOptions {
     }
 
     fn over(&self, earlier: Choices) -> Result<Choices> {
-        let read =
-            |path| std::fs::read_to_string(path).with_context(|| format!("cannot read the model {path:?}"));
+        let read = |path: &PathBuf| super::read_model(path)?.to_json();
         Ok(Choices {
             in_degree: self.in_degree.or(earlier.in_degree),
             model: self.model.as_ref().map(read).transpose()?.or(earlier.model),
             method: self.method.or(earlier.method),
         })
+    }
+}
+
+impl Choices {
+    /// The options that are given, over those that the crawl remembers.
+    fn of(store: &Store, options: &AnalyseOptions) -> Result<Self> {
+        let remembered = store.setting(SETTING)?.map(|json| serde_json::from_str(&json)).transpose();
+        options.over(remembered.context("the crawl's options are damaged")?.unwrap_or_default())
     }
 }
 
@@ -66,36 +74,52 @@ pub struct Analysis {
     pub method: Method,
     /// Every external script by its address without the query, first parties' too.
     pub scripts: BTreeMap<String, Script>,
+    verdicts: Verdicts,
 }
 
 impl Analysis {
     /// Judges each of `visit.requests`, in their order. Cheap enough to call on every pass.
     pub fn requests<'a>(&self, visit: &'a Visit) -> Vec<Judged<'a>> {
-        let site = Site::of(visit);
-        let judge = |request: &'a crate::visit::Request| Judged {
-            standing: match (&site, host_of(&request.url)) {
-                (Some(site), Some(host)) if request.kind != Kind::Page => self.parties.standing(site, &host),
-                _ => Standing::Own,
-            },
-            verdict: Default::default(),
-            script: request.initiators.first().map(|script| without_query(script)),
-            own_evidence: request.method == "POST" || request.url.contains('&'),
-        };
-        visit.requests.iter().map(judge).collect()
+        self.verdicts.requests(visit, &self.parties)
     }
 }
 
+/// Reads the first visits twice: for the domain graph, and then for what third parties do.
 pub fn analyse(store: &Store, options: &AnalyseOptions) -> Result<Analysis> {
-    let remembered = store.setting(SETTING)?.map(|json| serde_json::from_str(&json)).transpose();
-    let choices = options.over(remembered.context("the crawl's options are damaged")?.unwrap_or_default())?;
-    let mut parties = Parties::new(choices.in_degree.unwrap_or(2));
+    let choices = Choices::of(store, options)?;
+    let model = choices.model.as_deref().map_or_else(Model::shipped, Model::from_json);
+    let model = model.context("cannot use the model that this crawl was classified with")?;
+    let method = choices.method.unwrap_or_default();
+    let (parties, relays) = parties(store, choices.in_degree.unwrap_or(DEFAULT_IN_DEGREE))?;
+    let mut survey = Survey::default();
+    good_visits(store, |visit| Digest::of(visit, &parties, &relays), |digest| survey.add(digest))?;
+    let (verdicts, scripts) = judge(survey, relays, &model, method);
+    Ok(Analysis { parties, method, scripts, verdicts })
+}
+
+/// What must be known of the whole crawl before one visit can be read.
+pub(super) fn parties(store: &Store, in_degree: usize) -> Result<(Parties, Relays)> {
+    let (mut parties, mut relays) = (Parties::new(in_degree), Relays::default());
+    let digest = |visit: &Visit| Some((Contacts::of(visit)?, Relays::of(visit)));
+    good_visits(store, digest, |(contacts, relayed)| {
+        parties.add(contacts);
+        relays.add(relayed);
+    })?;
+    Ok((parties, relays))
+}
+
+/// Hands `add` the digest of each first visit that has one.
+pub(super) fn good_visits<T: Send>(
+    store: &Store,
+    digest: impl Fn(&Visit) -> Option<T> + Sync,
+    mut add: impl FnMut(T),
+) -> Result<()> {
     store.fold(
         &Pass::Open,
-        |visit| Contacts::of(&visit),
-        |contacts| {
-            contacts.into_iter().for_each(|contacts| parties.add(contacts));
+        |visit| digest(&visit),
+        |digest| {
+            digest.into_iter().for_each(&mut add);
             Ok(())
         },
-    )?;
-    Ok(Analysis { parties, method: choices.method.unwrap_or_default(), scripts: BTreeMap::new() })
+    )
 }

@@ -1,0 +1,137 @@
+//! What one request and its answer look like, with no regard to the rest of the visit.
+
+use super::cookie::CookieLine;
+use super::traits::{Trait, Traits};
+use crate::visit::{Kind, Request, Response};
+
+/// The largest body of a one-pixel picture or a bare acknowledgement.
+const PIXEL_BYTES: u64 = 100;
+/// What the headers of an answer may come to, where only the size on the wire is known.
+const HEADER_BYTES: u64 = 800;
+const DAY: u64 = 24 * 3600;
+
+/// The address after its host.
+pub fn path_and_query(url: &str) -> &str {
+    let after_scheme = url.split_once("://").map_or(url, |(_, rest)| rest);
+    after_scheme.find(['/', '?']).map_or("", |at| &after_scheme[at..])
+}
+
+/// The parameters of the query, or of a path that is written like one.
+pub fn parameters(url: &str) -> impl Iterator<Item = &str> {
+    let query = url.split_once(['?', ';']).map_or("", |(_, query)| query);
+    query.split(['&', ';']).filter(|parameter| !parameter.is_empty())
+}
+
+fn header<'a>(response: &'a Response, name: &str) -> &'a str {
+    response.headers.get(name).map_or("", String::as_str)
+}
+
+/// The size of the answer's body, or a low estimate of it.
+pub fn body_bytes(request: &Request) -> Option<u64> {
+    let response = request.response.as_ref()?;
+    if matches!(response.status, 204 | 205) {
+        return Some(0);
+    }
+    let listed: usize = response.headers.iter().map(|(name, value)| name.len() + value.len() + 4).sum();
+    // Observers that keep the content type keep all headers.
+    let headers = if response.headers.contains_key("content-type") { listed as u64 } else { HEADER_BYTES };
+    header(response, "content-length").parse().ok().or(response.size.map(|size| size.saturating_sub(headers)))
+}
+
+pub fn is_redirect(request: &Request) -> bool {
+    request.response.as_ref().is_some_and(|response| matches!(response.status, 301..=303 | 307 | 308))
+}
+
+/// Whether the answer is something to look at.
+pub fn is_content(request: &Request) -> bool {
+    let is_drawing =
+        request.response.as_ref().is_some_and(|response| header(response, "content-type").contains("svg"));
+    match request.kind {
+        Kind::Font | Kind::Stylesheet | Kind::Media => true,
+        Kind::Image => {
+            !is_redirect(request)
+                && (is_drawing || body_bytes(request).is_some_and(|bytes| bytes > 4 * PIXEL_BYTES))
+        }
+        _ => false,
+    }
+}
+
+pub fn has_body(request: &Request) -> bool {
+    matches!(request.method.as_str(), "POST" | "PUT")
+}
+
+/// Whether the request is made for what it tells the server, since next to nothing comes back.
+pub fn is_report(request: &Request) -> bool {
+    let is_bare = body_bytes(request).is_none_or(|bytes| bytes <= PIXEL_BYTES);
+    let tells = has_body(request) || parameters(&request.url).next().is_some();
+    match request.kind {
+        Kind::Ping => true,
+        Kind::Image | Kind::Fetch | Kind::Other => tells && is_bare && !is_content(request),
+        _ => false,
+    }
+}
+
+/// Whether the answer plants an identifier. `now` is when the visit began.
+pub fn sets_identifier(request: &Request, now: i64) -> bool {
+    let lines = request.response.as_ref().map_or("", |response| header(response, "set-cookie"));
+    lines.lines().any(|line| CookieLine::parse(line).is_lasting_identifier(now))
+}
+
+pub fn traits(request: &Request, now: i64) -> Traits {
+    let count = parameters(&request.url).count();
+    let asked = Traits::from_iter([
+        (Trait::Script, request.kind == Kind::Script),
+        (Trait::Frame, request.kind == Kind::Frame),
+        (Trait::Image, request.kind == Kind::Image),
+        (Trait::Fetch, request.kind == Kind::Fetch),
+        (Trait::Ping, request.kind == Kind::Ping),
+        (Trait::Socket, request.kind == Kind::WebSocket),
+        (Trait::Content, is_content(request)),
+        (Trait::Report, is_report(request)),
+        (Trait::Post, has_body(request)),
+        (Trait::Query, count >= 1),
+        (Trait::TwoParameters, count >= 2),
+        (Trait::SixParameters, count >= 6),
+        (Trait::FifteenParameters, count >= 15),
+        (
+            Trait::BlankParameter,
+            parameters(&request.url)
+                .any(|pair| pair.split_once('=').is_some_and(|(_, value)| value.is_empty())),
+        ),
+        (Trait::LongUrl, path_and_query(&request.url).len() >= 300),
+        (Trait::Unanswered, request.response.is_none()),
+        (Trait::Redirects, is_redirect(request)),
+        (Trait::Redirected, request.redirected_from.is_some()),
+        (Trait::SetsIdCookie, sets_identifier(request, now)),
+    ]);
+    asked | request.response.as_ref().map(answer_traits).unwrap_or_default()
+}
+
+fn answer_traits(response: &Response) -> Traits {
+    let caching = header(response, "cache-control").to_ascii_lowercase();
+    let age =
+        caching.split([',', ' ', '\n']).find_map(|part| part.strip_prefix("max-age=")?.parse::<u64>().ok());
+    let sized = |test: fn(u64) -> bool| response.size.is_some_and(test);
+    let readers = header(response, "access-control-allow-origin");
+    let has = |name| response.headers.contains_key(name);
+    Traits::from_iter([
+        (Trait::NoContent, response.status == 204),
+        (Trait::Refused, response.status >= 400),
+        (Trait::Under400, sized(|size| size < 400)),
+        (Trait::Under1k, sized(|size| size < 1000)),
+        (Trait::Under4k, sized(|size| size < 4000)),
+        (Trait::Over20k, sized(|size| size > 20_000)),
+        (Trait::Over100k, sized(|size| size > 100_000)),
+        (Trait::SetsCookie, has("set-cookie")),
+        (Trait::NoStore, caching.contains("no-store") || caching.contains("no-cache") || age == Some(0)),
+        (Trait::Private, caching.contains("private")),
+        (Trait::CachedBriefly, age.is_some_and(|age| (1..DAY).contains(&age))),
+        (Trait::CachedLong, age.is_some_and(|age| age >= 30 * DAY)),
+        (Trait::Etag, has("etag")),
+        (Trait::P3p, has("p3p")),
+        (Trait::OpenToAll, readers == "*"),
+        (Trait::OpenToSite, readers.starts_with("http")),
+        (Trait::Timed, has("timing-allow-origin")),
+        (Trait::AsksHints, has("accept-ch")),
+    ])
+}

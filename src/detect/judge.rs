@@ -1,0 +1,186 @@
+//! Turns a survey into verdicts.
+//!
+//! The models score every endpoint. Where payloads were recorded, direct evidence then has the last
+//! word both ways: proof of tracking outweighs a low score, and a high score cannot flag an answer
+//! that the page needs, or a script that sends nothing.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::reason::{self, Grounds};
+use super::scene::{Endpoint, Relays, Scene};
+use super::survey::{Survey, Total};
+use super::traits::Trait;
+use super::{Category, Judged, Method, Model, Script, Verdict, exchange};
+use crate::parties::{Parties, Standing};
+use crate::visit::{Request, Visit, domain_of_host};
+
+/// The models' probabilities that map to a score of 0.5. A wrong rule costs more than a missed one,
+/// and a wrongly blocked script or frame costs most.
+const THRESHOLD: f32 = 0.5;
+const THRESHOLD_OF_CODE: f32 = 0.6;
+/// The script tree's part in a script's probability; the request model has the rest.
+const TREE_WEIGHT: f32 = 0.2;
+/// The least score of an endpoint with proof, and the most of one that direct evidence clears.
+const PROVEN: f32 = 0.95;
+const CLEARED: f32 = 0.2;
+/// How many scripts deep a chain of loaders is followed.
+const LOADER_DEPTH: usize = 4;
+
+/// The verdict on every third party's endpoint.
+pub struct Verdicts {
+    method: Method,
+    relays: Relays,
+    endpoints: FxHashMap<Endpoint, Arc<Verdict>>,
+    /// For a first party by its standing, and for an endpoint that the first visits never saw.
+    own: Arc<Verdict>,
+    sibling: Arc<Verdict>,
+    rare: Arc<Verdict>,
+    unseen: Arc<Verdict>,
+}
+
+/// Judges a crawl's endpoints, and lists its scripts by address.
+pub fn judge(
+    survey: Survey,
+    relays: Relays,
+    model: &Model,
+    method: Method,
+) -> (Verdicts, BTreeMap<String, Script>) {
+    let scores = match method {
+        Method::Full => full_scores(&survey, model),
+        Method::Published => published_scores(&survey, model),
+    };
+    let explain = |(&endpoint, &(score, grounds)): (&&Endpoint, &(f32, Grounds))| {
+        (endpoint.clone(), Arc::new(reason::verdict(&survey, model, endpoint, score, grounds)))
+    };
+    let unjudged =
+        |category, reason: &str| Arc::new(Verdict { category, reason: reason.into(), ..Verdict::default() });
+    let verdicts = Verdicts {
+        method,
+        relays,
+        endpoints: scores.par_iter().map(explain).collect(),
+        own: unjudged(Category::FirstParty, "first party: it is on the site's own domain"),
+        sibling: unjudged(Category::FirstParty, "first party: it is on another domain of the site's owner"),
+        rare: unjudged(Category::FirstParty, "first party: too few sites use its domain"),
+        unseen: unjudged(Category::Content, "the first visits did not see it"),
+    };
+    let scripts = survey.scripts.into_iter().map(|(url, used)| {
+        let total = survey.totals.get(&used.endpoint).filter(|_| used.standing.is_third());
+        let draws = total.is_some_and(|total| total.draws * 2 > total.sites.count());
+        let verdict = verdicts.verdict(used.standing, || used.endpoint);
+        (url, Script { standing: used.standing, sites: used.sites.count(), verdict, draws })
+    });
+    let scripts = scripts.collect();
+    (verdicts, scripts)
+}
+
+type Scores<'a> = FxHashMap<&'a Endpoint, (f32, Grounds)>;
+
+fn published_scores<'a>(survey: &'a Survey, model: &Model) -> Scores<'a> {
+    let score = |total: &Total| {
+        let row = model.published.row(&total.seen.caused, Default::default(), |api| survey.watched(api));
+        if total.seen.caused.is_empty() { 0.0 } else { model.published.tree.predict(&row) }
+    };
+    survey.totals.iter().map(|(endpoint, total)| (endpoint, (score(total), Grounds::Published))).collect()
+}
+
+/// The models' view of an endpoint, stretched so that its threshold lies at 0.5.
+fn modelled(survey: &Survey, model: &Model, endpoint: &Endpoint, total: &Total) -> f32 {
+    let traits = total.tally.usual();
+    let mut probability = model.requests.probability(&survey.pool.row(endpoint, &total.tally));
+    if endpoint.is_script {
+        let row = model.scripts.row(&total.seen.apis(), traits, |api| survey.watched(api));
+        probability += TREE_WEIGHT * (model.scripts.tree.predict(&row) - probability);
+    }
+    let threshold = if traits.any(&[Trait::Script, Trait::Frame]) { THRESHOLD_OF_CODE } else { THRESHOLD };
+    let room = if probability < threshold { threshold } else { 1.0 - threshold };
+    0.5 + (probability - threshold) / room / 2.0
+}
+
+fn full_scores<'a>(survey: &'a Survey, model: &Model) -> Scores<'a> {
+    // One odd site among many does not make a tracker.
+    let is_proven = |total: &Total| total.proven > 0 && total.proven * 4 >= total.sites.count();
+    let receivers = survey.totals.iter().filter(|(endpoint, total)| !endpoint.is_script && is_proven(total));
+    let receivers: FxHashSet<_> = receivers.map(|(endpoint, _)| domain_of_host(&endpoint.host)).collect();
+    let first_view = |(endpoint, total): (&'a Endpoint, &Total)| {
+        let score = modelled(survey, model, endpoint, total);
+        let traits = total.tally.usual();
+        // Advert auctions answer at length too, but on domains that are caught tracking elsewhere.
+        let is_beyond_doubt = score >= 0.9 && receivers.contains(domain_of_host(&endpoint.host));
+        let view = if is_proven(total) {
+            (score.max(PROVEN), Grounds::Proof)
+        } else if total.tally.share(Trait::Content) > 0.5 {
+            (score.min(CLEARED), Grounds::Model)
+        } else if !total.seen.watched || (is_beyond_doubt && !traits.has(Trait::Script)) {
+            (score, Grounds::Model)
+        } else if total.seen.needed {
+            (score.min(CLEARED), Grounds::Needed)
+        } else if traits.has(Trait::Script) || traits.has(Trait::Frame) && !is_beyond_doubt {
+            (score.min(if is_beyond_doubt { 0.45 } else { CLEARED }), Grounds::Silent)
+        } else {
+            (score, Grounds::Model)
+        };
+        (endpoint, view)
+    };
+    let mut scores: Scores = survey.totals.par_iter().map(first_view).collect();
+    for _ in 0..LOADER_DEPTH {
+        let loaders: Vec<_> = survey
+            .totals
+            .iter()
+            .filter(|(endpoint, total)| {
+                scores[endpoint].1 == Grounds::Silent && only_loads_trackers(total, &scores)
+            })
+            .collect();
+        scores.extend(loaders.into_iter().map(|(endpoint, _)| (endpoint, (0.8, Grounds::Loader))));
+    }
+    scores
+}
+
+fn only_loads_trackers(total: &Total, scores: &Scores) -> bool {
+    let tracks = |child| scores.get(child).is_some_and(|(score, _)| *score >= 0.5);
+    let Total { seen, tally, .. } = total;
+    let has_other_uses = seen.draws
+        || seen.loads_others
+        || tally.share(Trait::LeadsToContent) + tally.share(Trait::Library) > 0.0;
+    !has_other_uses && !seen.children.is_empty() && seen.children.iter().all(tracks)
+}
+
+impl Verdicts {
+    fn verdict(&self, standing: Standing, endpoint: impl FnOnce() -> Endpoint) -> Arc<Verdict> {
+        Arc::clone(match standing {
+            Standing::Own => &self.own,
+            Standing::Sibling => &self.sibling,
+            Standing::Rare => &self.rare,
+            Standing::Cloaked | Standing::Third => self.endpoints.get(&endpoint()).unwrap_or(&self.unseen),
+        })
+    }
+
+    /// Judges each of `visit.requests`, in their order.
+    pub fn requests<'a>(&self, visit: &'a Visit, parties: &Parties) -> Vec<Judged<'a>> {
+        let scene = Scene::of(visit, parties, &self.relays);
+        let judge = |(at, request): (usize, &Request)| {
+            let place = scene.as_ref().and_then(|scene| scene.destination(request));
+            let verdict = place.map_or_else(
+                || self.own.clone(),
+                |place| self.verdict(place.standing, || Endpoint::of(request, place)),
+            );
+            let own_evidence = match self.method {
+                Method::Published => {
+                    request.url.contains('?') && exchange::parameters(&request.url).nth(1).is_some()
+                }
+                Method::Full => verdict.category != Category::Service && exchange::is_report(request),
+            };
+            let script = scene.as_ref().and_then(|scene| scene.senders[at]);
+            Judged {
+                standing: place.map_or(Standing::Own, |place| place.standing),
+                verdict,
+                script,
+                own_evidence,
+            }
+        };
+        visit.requests.iter().enumerate().map(judge).collect()
+    }
+}

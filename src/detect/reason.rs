@@ -1,0 +1,171 @@
+//! Puts a score into a category and into words that a list's maintainer can check.
+
+use std::collections::BTreeSet;
+
+use super::model::ScriptTree;
+use super::pool::{self, Level};
+use super::scene::Endpoint;
+use super::survey::{Survey, Total};
+use super::traits::{Trait, Traits};
+use super::{Category, Evidence, Model, Verdict};
+
+/// How many findings a reason lists.
+const FINDINGS: usize = 4;
+
+/// What settled a score.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Grounds {
+    Model,
+    Published,
+    Proof,
+    /// The page uses the answer.
+    Needed,
+    /// Code that was seen to send nothing that tracks.
+    Silent,
+    Loader,
+}
+
+pub fn verdict(survey: &Survey, model: &Model, endpoint: &Endpoint, score: f32, grounds: Grounds) -> Verdict {
+    let total = &survey.totals[endpoint];
+    let (tracker, traits) = (score >= 0.5, total.tally.usual());
+    let evidence = if grounds == Grounds::Published { BTreeSet::new() } else { total.seen.evidence.clone() };
+    let reason = match grounds {
+        Grounds::Published if !endpoint.is_script => "the published method judges only scripts".into(),
+        Grounds::Published if total.seen.caused.is_empty() => "it calls no watched API".into(),
+        Grounds::Published => {
+            let row = model.published.row(&total.seen.caused, Traits::default(), |api| survey.watched(api));
+            let (found, like) = (
+                tree_findings(&model.published, &row),
+                if tracker { "trackers" } else { "harmless scripts" },
+            );
+            if found.is_empty() {
+                format!("its API calls are like those of {like}")
+            } else {
+                format!("like {like}, it {}", listed(&found))
+            }
+        }
+        Grounds::Proof => format!("{} on {} of {} sites", sent(total), total.proven, total.sites.count()),
+        Grounds::Loader => {
+            let hosts: BTreeSet<_> = total.seen.children.iter().map(|child| child.host.clone()).collect();
+            format!(
+                "it loads nothing but trackers, from {}",
+                listed(&hosts.into_iter().take(FINDINGS).collect::<Vec<_>>())
+            )
+        }
+        Grounds::Model if tracker => {
+            let seen = if evidence.is_empty() { String::new() } else { format!("; {}", sent(total)) };
+            format!(
+                "it behaves like a tracker: {}{seen}",
+                model_findings(survey, model, endpoint, total).join("; ")
+            )
+        }
+        Grounds::Needed if endpoint.is_script => "it calls a service whose answers the page uses".into(),
+        Grounds::Needed => "the page uses the answer".into(),
+        _ if traits.has(Trait::Library) => {
+            "a library: it makes requests only for the scripts that call it".into()
+        }
+        _ if traits.has(Trait::Content) => format!("it {}", Trait::Content.words()),
+        Grounds::Silent if traits.has(Trait::LoadsScript) => {
+            "it sends nothing about the visitor, and what it loads is judged apart".into()
+        }
+        Grounds::Silent => "it was not seen to send anything about the visitor".into(),
+        Grounds::Model if score >= 0.25 => "its behaviour points neither way".into(),
+        Grounds::Model => "it behaves like harmless content".into(),
+    };
+    Verdict { tracker, score, category: category(tracker, grounds, traits, &evidence), reason, evidence }
+}
+
+fn category(tracker: bool, grounds: Grounds, traits: Traits, evidence: &BTreeSet<Evidence>) -> Category {
+    let across_sites =
+        [Trait::SetsIdCookie, Trait::GetsCookie, Trait::RedirectsAway, Trait::RedirectedFromAway];
+    let only_loads = traits.has(Trait::LoadsScript) && !traits.any(&[Trait::SendsReport, Trait::SendsPost]);
+    match tracker {
+        false if grounds == Grounds::Needed => Category::Service,
+        false if traits.has(Trait::Library) => Category::Library,
+        false => Category::Content,
+        true if evidence.contains(&Evidence::SessionReplay) => Category::SessionReplay,
+        true if evidence.iter().any(|evidence| evidence.is_fingerprinting()) => Category::Fingerprinting,
+        true if evidence.contains(&Evidence::CookieSyncing) || traits.any(&across_sites) => {
+            Category::Advertising
+        }
+        true if only_loads && grounds != Grounds::Proof => Category::Loader,
+        true => Category::Analytics,
+    }
+}
+
+/// `t.example is sent an identifier and the referrer`
+fn sent(total: &Total) -> String {
+    let thing = |evidence: &Evidence| match evidence {
+        Evidence::IdentifierSent => "a stored identifier",
+        Evidence::CookieSyncing => "another party's identifier (cookie syncing)",
+        Evidence::CanvasFingerprinting => "a canvas fingerprint",
+        Evidence::FontFingerprinting => "a font fingerprint",
+        Evidence::AudioFingerprinting => "an audio fingerprint",
+        Evidence::WebGlFingerprinting => "a WebGL fingerprint",
+        Evidence::WebRtcFingerprinting => "a WebRTC fingerprint",
+        Evidence::SessionReplay => "a recording of the page (session replay)",
+        Evidence::PageAddressSent => "the page's address",
+        Evidence::ReferrerSent => "the referrer",
+        Evidence::DeviceValuesSent => "device values",
+    };
+    let things: Vec<_> = total.seen.evidence.iter().map(|evidence| thing(evidence).to_owned()).collect();
+    let what = if things.is_empty() {
+        "a report on the visit that the page has no use for".into()
+    } else {
+        listed(&things)
+    };
+    format!("{} is sent {what}", total.seen.receiver.as_deref().unwrap_or("a third party"))
+}
+
+/// The set bits on a script's way through a tree.
+fn tree_findings(tree: &ScriptTree, row: &[f32]) -> Vec<String> {
+    let set = tree.tree.steps(row).filter(|&(column, _)| row[column] == 1.0);
+    set.map(|(column, _)| tree.words(column)).take(FINDINGS).collect()
+}
+
+/// The traits that did most to raise the score, the endpoint's own first.
+fn model_findings(survey: &Survey, model: &Model, endpoint: &Endpoint, total: &Total) -> Vec<String> {
+    let row = survey.pool.row(endpoint, &total.tally);
+    let mut raised: Vec<_> = model
+        .requests
+        .contributions(&row)
+        .into_iter()
+        .enumerate()
+        .filter(|&(column, effect)| effect > 0.0 && row[column] > 0.0)
+        .collect();
+    raised.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let meanings = || raised.iter().filter_map(|&(column, _)| Some((pool::meaning(column)?, row[column])));
+    let own = meanings().filter(|&((level, _), share)| level == Level::Endpoint && share >= 0.5);
+    let mut own: Vec<_> = own.map(|((_, one), _)| one.words().to_owned()).take(FINDINGS - 1).collect();
+    if endpoint.is_script {
+        let row = model.scripts.row(&total.seen.apis(), total.tally.usual(), |api| survey.watched(api));
+        let more: Vec<_> = tree_findings(&model.scripts, &row)
+            .into_iter()
+            .filter(|found| !own.contains(found))
+            .take(2)
+            .collect();
+        own.splice(0..0, more);
+    }
+    let around = meanings().filter(|&((level, one), _)| {
+        level != Level::Endpoint && !own.iter().any(|words| words == one.words())
+    });
+    let around = around.take(if own.len() < 2 { 2 } else { 1 }).map(|((level, one), share)| {
+        let amount = if share > 0.5 { "most" } else { "some" };
+        format!(
+            "{amount} of what its {} serves {}",
+            if level == Level::Host { "host" } else { "domain" },
+            one.words()
+        )
+    });
+    let findings: Vec<_> =
+        (!own.is_empty()).then(|| format!("it {}", listed(&own))).into_iter().chain(around).collect();
+    if findings.is_empty() { vec!["it lacks the marks of content".into()] } else { findings }
+}
+
+/// `a, b and c`
+fn listed(items: &[String]) -> String {
+    match items {
+        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        _ => items.concat(),
+    }
+}
