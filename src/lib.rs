@@ -10,6 +10,7 @@ pub mod detect;
 pub mod filters;
 pub mod import;
 pub mod learn;
+pub mod mix;
 pub mod net;
 pub mod parties;
 pub mod pipeline;

@@ -8,6 +8,7 @@ mod crawl;
 mod export;
 mod generate;
 mod import;
+mod mix;
 mod model;
 mod recrawl;
 
@@ -43,6 +44,9 @@ enum Command {
     /// Label a crawl, and train, evaluate and inspect the detector's model
     #[command(subcommand)]
     Model(model::Command),
+    /// Measure a mix network's anonymity
+    #[command(subcommand)]
+    Mix(mix::Command),
 }
 
 impl Command {
@@ -56,6 +60,7 @@ impl Command {
             Self::Export(args) => export::run(args),
             Self::Compare(args) => compare::run(args),
             Self::Model(command) => command.run(),
+            Self::Mix(command) => mix::run(command),
         }
     }
 }

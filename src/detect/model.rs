@@ -99,7 +99,10 @@ impl Model {
             [&model.scripts, &model.published].into_iter().map(|script| (&script.tree, script.columns.len()));
         let trees =
             trees.chain(model.requests.trees().iter().map(|tree| (tree, model.request_columns.len())));
-        ensure!({ trees }.all(|(tree, columns)| tree.is_sound(columns)), "it is damaged: a tree leads nowhere");
+        ensure!(
+            { trees }.all(|(tree, columns)| tree.is_sound(columns)),
+            "it is damaged: a tree leads nowhere"
+        );
         let ours = pool::columns();
         let position = |name| {
             ours.iter()
