@@ -45,7 +45,11 @@ pub fn publish(store: &Store, analysis: &Analysis, dir: &Path) -> Result<Publish
     write_atomically_with(&dir.join("requests.csv"), |out| requests.copy_to(out))?;
     write("review.csv", report::review(&list).csv())?;
     let pictures = write_pictures(store, dir)?;
-    changes.iter().try_for_each(|changes| write("changes.csv", report::changes(changes).csv()))?;
+    match &changes {
+        Some(changes) => write("changes.csv", report::changes(changes).csv())?,
+        None if dir.join("changes.csv").exists() => std::fs::remove_file(dir.join("changes.csv"))?,
+        None => {}
+    }
     let crawl = report::Crawl {
         list: &list,
         sites: &sites,

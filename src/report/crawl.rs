@@ -36,9 +36,9 @@ impl Crawl<'_> {
                 self.list.crawl_time().strftime("%F"),
                 self.list.title
             ))
-            .lead(warnings.map(|warning| Html::callout(warning, Tone::Warning)).collect())
+            .lead(warnings.map(|warning| Html::callout(with_code(&warning), Tone::Warning)).collect())
             .lead(self.figures())
-            .section("Commonest", self.charts())
+            .section("Overview", self.charts())
             .section("Rules", self.rules())
             .section("Held back", self.held())
             .section(
@@ -59,7 +59,10 @@ impl Crawl<'_> {
         let stopped =
             Figure::new(format!("{:.0}%", list.percent_stopped()), "of the tracking seen is stopped");
         let figures = [
-            Figure::new(thousands(list.sites), format!("sites loaded, {} failed", thousands(failed))),
+            Figure::new(
+                thousands(list.sites),
+                format!("sites loaded, of {}", thousands(list.sites + failed)),
+            ),
             Figure::new(thousands(third_parties), "third-party domains"),
             Figure::new(thousands(trackers), "tracker scripts").tone(Tone::Bad),
             Figure::new(thousands(list.rules.len()), "rules").tone(Tone::Good),
@@ -78,10 +81,7 @@ impl Crawl<'_> {
             *sites = rule.evidence.sites.max(*sites);
             *categories.entry(rule.evidence.category.as_str()).or_default() += 1;
         }
-        Html::columns([
-            bars("Sites on which a host's commonest rule applies", hosts),
-            bars("Rules by category", categories),
-        ])
+        Html::columns([bars("Commonest trackers, by sites", hosts), bars("Rules by category", categories)])
     }
 
     fn rules(&self) -> Html {
@@ -181,6 +181,11 @@ fn facts(evidence: &Evidence, more: Option<(&str, Html)>) -> Html {
         ("Seen on", Html::text(&(evidence.seen_on.join(", ") + &others))),
     ];
     Html::facts(facts.into_iter().chain(more))
+}
+
+/// Text whose commands stand between backticks.
+fn with_code(text: &str) -> Html {
+    text.split('`').zip([Html::text, Html::code].iter().cycle()).map(|(piece, html)| html(piece)).collect()
 }
 
 fn rest(rows: usize, file: &str) -> Html {
