@@ -2,32 +2,18 @@
 
 use anyhow::Result;
 
+use super::analyse::good_visits;
 use crate::blocklist::{Comparer, Comparison, List};
 use crate::filters::FilterList;
 use crate::parties::{Contacts, Parties};
 use crate::store::Store;
-use crate::visit::Pass;
 
 pub fn compare(store: &Store, ours: &List, others: &[FilterList]) -> Result<Comparison> {
     let mut parties = Parties::new(ours.in_degree);
-    store.fold(
-        &Pass::Open,
-        |visit| Contacts::of(&visit),
-        |contacts| {
-            contacts.into_iter().for_each(|contacts| parties.add(contacts));
-            Ok(())
-        },
-    )?;
+    good_visits(store, Contacts::of, |contacts| parties.add(contacts))?;
     let comparer = Comparer::new(ours, others, &parties);
     let mut tally = comparer.tally();
-    store.fold(
-        &Pass::Open,
-        |visit| comparer.blocked(&visit),
-        |blocked| {
-            tally.add(blocked);
-            Ok(())
-        },
-    )?;
+    good_visits(store, |visit| Some(comparer.blocked(visit)), |blocked| tally.add(blocked))?;
     Ok(tally.finish())
 }
 
