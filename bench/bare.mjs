@@ -11,10 +11,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 const LINGER_MS = 100;
 const LOAD_TIMEOUT_MS = 120_000;
 
-// Those of trackhound's flags that bear on the cost of a page.
+// Those of trackhound's flags that bear on the cost of a page. Some trackers sleep under `webdriver`.
 const FLAGS = `--no-startup-window --no-first-run --disable-background-networking --disable-component-update
   --disable-field-trial-config --disable-dev-shm-usage --disable-gpu --enable-unsafe-swiftshader --disable-quic
   --disable-features=RenderDocument,BackForwardCache,PaintHolding --window-size=1284,812
+  --v8-cache-options=none --disable-blink-features=AutomationControlled
   --ignore-certificate-errors --remote-debugging-pipe`.split(/\s+/);
 
 const [sitesFile, proxy, jobs] = process.argv.slice(2);

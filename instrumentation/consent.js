@@ -6,10 +6,10 @@
  *
  * @param {Record<string, string[]>} words patterns for the dialog's topic and each kind of button
  * @param {'accept' | 'reject'} choice
- * @param {ShadowRoot[]} closedRoots
+ * @param {(HTMLElement | ShadowRoot)[]} roots the document and its shadow roots
  * @returns {Promise<'noDialog' | 'noWay' | 'openedSettings' | 'focused' | 'chose'>}
  */
-async function consent(words, choice, closedRoots) {
+async function consent(words, choice, roots) {
   const LONGEST_LABEL = 60;
   /** More text than this is a page, unless it floats above one. */
   const LONGEST_BANNER = 1500;
@@ -25,14 +25,6 @@ async function consent(words, choice, closedRoots) {
   /** @param {string | null} text */
   const plain = (text) => (text ?? '').toLowerCase().replace(/\s+/g, ' ').trim();
 
-  /** @type {(HTMLElement | ShadowRoot)[]} */
-  const roots = [document.documentElement, ...closedRoots];
-  for (const root of roots) {
-    const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT);
-    for (let node; (node = /** @type {Element | null} */ (walker.nextNode())); ) {
-      if (node.shadowRoot) roots.push(node.shadowRoot);
-    }
-  }
   /** @type {(selector: string) => HTMLElement[]} */
   const everywhere = (selector) => roots.flatMap((root) => [.../** @type {NodeListOf<HTMLElement>} */ (root.querySelectorAll(selector))]);
 
@@ -120,7 +112,6 @@ async function consent(words, choice, closedRoots) {
 
   /** What earlier steps did; this world outlives the call. */
   const memory = (/** @type {any} */ (globalThis).consentMemory ??= { pressed: new Map() });
-  if (!roots.some((root) => says('topic', (root.textContent ?? '').toLowerCase()))) return 'noDialog';
   await animations();
   let found = findButtons();
   // Scripts fade dialogs out, too.

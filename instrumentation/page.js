@@ -31,23 +31,17 @@ function page() {
       }
     },
 
-    facts() {
-      let storage = {};
-      try {
-        storage = { ...entries(sessionStorage), ...entries(localStorage) };
-      } catch {
-        // A sandboxed document has none.
-      }
-      const device = {
+    storage: () => ({ [origin]: { ...entries(sessionStorage), ...entries(localStorage) } }),
+
+    device() {
+      return {
         'user agent': navigator.userAgent,
         language: navigator.language,
-        'time zone': Intl.DateTimeFormat().resolvedOptions().timeZone,
         screen: `${screen.width}x${screen.height}`,
         viewport: `${innerWidth}x${innerHeight}`,
         referrer: document.referrer,
         title: document.title.slice(0, 200),
       };
-      return { device, storage, origin };
     },
 
     links() {

@@ -15,6 +15,7 @@ function sensor(secret, catalogue, parts) {
   // The marks of `src/browser/catalogue.rs`.
   const [WRITE, IDENTIFIES, REQUESTS, WORKS, UNWRAPPED, FIRST, SECOND, RESULT] = [1, 2, 4, 8, 16, 32, 64, 128];
   const LONGEST_VALUE = 65536;
+  const BATCH_MS = 250;
   /** Characters of values kept for each API in one realm; each value counts 100 more. */
   const MOST_KEPT = 200000;
   /** Reads of one `location` member that are watched; each costs 50 microseconds. */
@@ -24,7 +25,7 @@ function sensor(secret, catalogue, parts) {
   const send = global[`${secret}_`];
   delete global[`${secret}_`];
   const sendWithStack = global.console.context(secret).debug;
-  const { queueMicrotask: soon, debug, undebug } = global;
+  const { queueMicrotask: soon, setTimeout: later, debug, undebug } = global;
   const quote = JSON.stringify;
   const isWorker = typeof document === 'undefined';
 
@@ -66,18 +67,33 @@ function sensor(secret, catalogue, parts) {
   // A turn lasts until the page's code returns to the browser.
   let turn = 1;
   let turnEnding = false;
+  const endTurn = () => {
+    turn++;
+    turnEnding = false;
+    if (pace === 'turn') flush();
+  };
+
+  // Each message costs four processes some work, so records wait for company where they safely can.
+  // A blank frame may be gone before its turn ends, and nothing tells a worker that it is about to end.
+  let pace = isWorker ? 'turn' : location.protocol === 'about:' ? 'call' : 'timed';
   let batch = '';
-  // A frame can be removed before its microtasks run.
-  const batching = isWorker || global.top === global;
   const flush = () => {
     if (batch) send(`[${batch}]`);
     batch = '';
   };
-  const endTurn = () => {
-    turn++;
-    turnEnding = false;
-    flush();
-  };
+  /** @param {string} report */
+  function queue(report) {
+    if (!batch && pace === 'timed') later(flush, BATCH_MS);
+    batch += batch ? `,${report}` : report;
+    if (pace === 'call') flush();
+  }
+  if (pace === 'timed') {
+    const leaving = () => {
+      pace = global.top === global ? 'turn' : 'call';
+      flush();
+    };
+    addEventListener('pagehide', leaving, true);
+  }
 
   /**
    * Tells the crawler of a function that the page put in an API's place.
@@ -115,8 +131,9 @@ function sensor(secret, catalogue, parts) {
     if (api.holder) lookForStandIn(api);
     const call = `{"call":[${api.id},[${scripts}],${kept === undefined ? null : quote(kept)}]}`;
     if (!scripts) return sendWithStack(`[${call}]`);
-    batch += batch ? `,${call}` : call;
-    if (!batching) flush();
+    queue(call);
+    // The crawler must know whose text a timer has before the browser compiles it.
+    if (kept !== undefined && (api.key === 'setTimeout' || api.key === 'setInterval')) flush();
   }
 
   /**
@@ -187,12 +204,11 @@ function sensor(secret, catalogue, parts) {
       global[name] = wrapper;
       return;
     }
-    let holder = name === 'Window' ? global : (owner.prototype ?? owner);
-    let descriptor = describe(holder, api.key);
     // Static members are on the interface, and a worker's globals on its prototypes.
-    while (!descriptor && holder && holder !== owner.prototype?.constructor) {
-      holder = name === 'Window' ? Object.getPrototypeOf(holder) : owner.prototype && global[name];
-      descriptor = holder && describe(holder, api.key);
+    let holder = name === 'Window' ? global : owner.prototype && api.key in owner.prototype ? owner.prototype : (global[name] ?? owner);
+    let descriptor;
+    while (holder && !(descriptor = Object.getOwnPropertyDescriptor(holder, api.key))) {
+      holder = name === 'Window' && Object.getPrototypeOf(holder);
     }
     api.slot = api.marks & WRITE ? 'set' : descriptor?.get ? 'get' : 'value';
     const native = descriptor?.[api.slot];
@@ -251,8 +267,8 @@ function sensor(secret, catalogue, parts) {
         for (let i = 0; i < apis.length; i++) {
           if (apis[i].marks & UNWRAPPED && apis[i].holder) lookForStandIn(apis[i]);
         }
+        queue(`{"skipped":[${went},${next},${working}]}`);
         flush();
-        send(`[{"skipped":[${went},${next},${working}]}]`);
       });
     },
   };

@@ -1,14 +1,13 @@
 //! The course of a visit: load, answer the consent dialog, read, wait, look and leave.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::json;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::outcome::{self, Failure};
-use super::record::{Patience, network};
+use super::process::time_zone;
+use super::record::network;
 use super::tab::Tab;
 use crate::visit::{Consent, ConsentOutcome, Look, Status, Visit};
 
@@ -18,13 +17,6 @@ const PATIENCE: Duration = Duration::from_secs(33);
 const RESERVE: (f64, Duration) = (0.3, Duration::from_secs(5));
 /// How long a page that never becomes quiet is left alone before we act on it anyway.
 pub const RESTLESS: Duration = Duration::from_secs(5);
-
-#[derive(Default, Deserialize)]
-struct Facts {
-    device: BTreeMap<String, String>,
-    storage: BTreeMap<String, String>,
-    origin: String,
-}
 
 impl Tab {
     /// Fills in what only the course of the visit can tell. `visit` keeps it if this is cut off.
@@ -48,7 +40,7 @@ impl Tab {
                 self.navigate(page, Some(&home)).await?;
                 outcome::of_document(&self.watch, None)?;
                 self.stay(visit, deadline).await?;
-                self.facts(visit).await.map(drop)
+                self.keep_storage(visit).await
             };
             // A further page that fails does not fail the site.
             if let Ok(Ok(())) = timeout_at(deadline, reading).await {
@@ -97,7 +89,7 @@ impl Tab {
         }
         let _ =
             timeout_at(self.patient_until, self.watch.until(|state| state.top.parsed.then_some(()))).await;
-        self.settle(Patience::Some, Instant::now() + RESTLESS).await?;
+        self.catch_up(RESTLESS).await?;
 
         let mut gestured = None;
         // A dialog, or a listener for gestures, may only come with time.
@@ -119,17 +111,18 @@ impl Tab {
         Ok(())
     }
 
-    async fn facts(&self, visit: &mut Visit) -> Result<BTreeMap<String, String>, Failure> {
-        let Facts { device, storage, origin } = self.page("facts").await?.unwrap_or_default();
-        if !storage.is_empty() {
-            visit.storage.entry(origin).or_default().extend(storage);
+    async fn keep_storage(&self, visit: &mut Visit) -> Result<(), Failure> {
+        if self.watch.state().calls.uses_storage {
+            visit.storage.append(&mut self.page("storage").await?.unwrap_or_default());
         }
-        Ok(device)
+        Ok(())
     }
 
     /// Notes what the first page has become, and fails if that is not the site.
     async fn look(&self, visit: &mut Visit) -> Result<(), Failure> {
-        visit.device = self.facts(visit).await?;
+        self.keep_storage(visit).await?;
+        visit.device = self.page("device").await?.unwrap_or_default();
+        visit.device.insert("time zone".into(), time_zone());
         let mut look: Look =
             self.call(include_str!("../../instrumentation/look.js")).await?.unwrap_or_default();
         if visit.job.picture {

@@ -27,7 +27,7 @@ const FLAGS: &str = "--headless --no-startup-window --no-first-run --no-default-
     --disable-field-trial-config --password-store=basic --use-mock-keychain --disable-dev-shm-usage \
     --disable-background-timer-throttling --disable-renderer-backgrounding \
     --disable-backgrounding-occluded-windows --disable-hang-monitor --disable-smooth-scrolling \
-    --disable-gpu --enable-unsafe-swiftshader --disable-quic --block-new-web-contents --log-level=2 \
+    --v8-cache-options=none --disable-gpu --enable-unsafe-swiftshader --disable-quic --block-new-web-contents --log-level=2 \
     --force-webrtc-ip-handling-policy=disable_non_proxied_udp --webrtc-ip-handling-policy=disable_non_proxied_udp \
     --disable-blink-features=AutomationControlled --accept-lang=en-US,en \
     --blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4";

@@ -1,15 +1,16 @@
 //! Answers a consent dialog; `instrumentation/consent.js` finds it and presses its buttons.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::browse::RESTLESS;
 use super::outcome::Failure;
-use super::record::Patience;
+
 use super::state::QUIET_AFTER_CODE;
 use super::tab::Tab;
 use crate::visit::{Consent, ConsentOutcome};
@@ -22,6 +23,15 @@ const LOOKING: Duration = Duration::from_secs(4);
 
 /// How long the settings may take to appear.
 const OPENING: Duration = Duration::from_millis(1500);
+
+const WORDS: &str = include_str!("../../instrumentation/consent-words.json");
+const ROOTS: &str = include_str!("../../instrumentation/roots.js");
+
+static MENTIONS_TOPIC: LazyLock<String> = LazyLock::new(|| {
+    let words: Value = serde_json::from_str(WORDS).expect("valid JSON");
+    let topic = format!("RegExp({}.join('|'))", words["topic"]);
+    format!("(...closed) => ({ROOTS})(closed).some((root) => {topic}.test(root.textContent.toLowerCase()))")
+});
 
 /// What the script did in one frame, the most telling last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -61,7 +71,7 @@ impl Tab {
             }
             last = step;
             self.watch.state().stir(QUIET_AFTER_CODE);
-            self.settle(Patience::Some, Instant::now() + RESTLESS).await?;
+            self.catch_up(RESTLESS).await?;
         }
         Ok(ConsentOutcome::Failed)
     }
@@ -81,13 +91,19 @@ impl Tab {
             [top, addressed, blank].concat()
         };
         let function = format!(
-            "(...roots) => ({})({}, {}, roots)",
+            "(...closed) => ({})({WORDS}, {}, ({ROOTS})(closed))",
             include_str!("../../instrumentation/consent.js"),
-            include_str!("../../instrumentation/consent-words.json"),
             json!(choice),
         );
         let steps = frames.iter().take(MOST_FRAMES).map(async |(session, frame, roots)| {
-            timeout(LOOKING, self.call_in(session, frame, &function, roots)).await.ok().flatten()
+            let step = async {
+                // Most frames never mention the topic, and are spared compiling the rest.
+                self.call_in::<bool>(session, frame, &MENTIONS_TOPIC, roots)
+                    .await
+                    .filter(|mentions| *mentions)?;
+                self.call_in(session, frame, &function, roots).await
+            };
+            timeout(LOOKING, step).await.ok().flatten()
         });
         join_all(steps).await.into_iter().flatten().max().unwrap_or(Step::NoDialog)
     }

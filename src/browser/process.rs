@@ -29,11 +29,12 @@ impl Process {
         let (log_reader, log_writer) = pipe()?;
         let mut child = command(program, profile.path(), sandbox, (&commands, &replies))?;
         child.arg("--remote-debugging-pipe").arg(format!("--user-data-dir={}", profile.path().display()));
-        // Few people live in "UTC", so a machine that does shows a place with the same clock.
-        if jiff::tz::TimeZone::system().iana_name().is_none_or(|zone| zone.ends_with("UTC")) {
-            child.env("TZ", "Atlantic/Reykjavik");
-        }
-        child.args(flags).stdin(Stdio::null()).stdout(Stdio::null()).stderr(log_writer);
+        child
+            .env("TZ", time_zone())
+            .args(flags)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(log_writer);
         let child = child.spawn().with_context(|| format!("cannot start {program:?}"))?.into();
 
         let log = Arc::<Mutex<Vec<String>>>::default();
@@ -63,6 +64,12 @@ impl Process {
             nix::sys::signal::killpg(nix::unistd::Pid::from_raw(self.id() as i32), nix::sys::signal::SIGKILL);
         let _ = self.child.lock().unwrap().kill();
     }
+}
+
+/// The browser's time zone. Few people live in "UTC", so a machine that does shows a place with the same clock.
+pub fn time_zone() -> String {
+    let zone = jiff::tz::TimeZone::system();
+    zone.iana_name().filter(|name| !name.ends_with("UTC")).unwrap_or("Atlantic/Reykjavik").to_owned()
 }
 
 impl Drop for Process {

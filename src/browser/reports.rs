@@ -82,14 +82,21 @@ impl Watch {
         Some(())
     }
 
+    /// The parameters of a `Runtime.evaluate` that makes the sensor send what it holds.
+    pub(super) fn flush(&self) -> Value {
+        json!({ "expression": format!("{}.flush()", self.setup.secret), "silent": true })
+    }
+
     /// Stops a script that does not return, to get what was recorded while it ran.
     pub(super) async fn rescue(&self) {
         let session = self.state().top.session.clone();
         self.cdp.send(&session, "Runtime.terminateExecution", json!({}));
-        let flush = json!({ "expression": format!("{}.flush()", self.setup.secret) });
-        let _ =
-            timeout(Duration::from_millis(300), self.cdp.send(&session, "Runtime.evaluate", flush).value())
-                .await;
+
+        let _ = timeout(
+            Duration::from_millis(300),
+            self.cdp.send(&session, "Runtime.evaluate", self.flush()).value(),
+        )
+        .await;
     }
 
     /// The places in a function's own code, looking through proxies and bound functions.

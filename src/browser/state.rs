@@ -27,6 +27,8 @@ pub struct Realm {
     pub next: Option<f64>,
     /// Whether it has been asked to skip and has not answered yet.
     pub asked: bool,
+    /// The execution context of the world that we have made beside it for our own scripts.
+    pub world: Option<i64>,
     /// The object ids of its closed shadow roots.
     pub closed_roots: Vec<String>,
 }
@@ -105,6 +107,13 @@ impl State {
         if !self.sources.contains_key(&url) && self.room.take(Use::Sources, source.len()) {
             self.sources.insert(url, source.to_owned());
         }
+    }
+
+    pub fn realm_in(&mut self, session: &str, frame: &str) -> Option<&mut Realm> {
+        let mut realms = self.realms.iter_mut().rev();
+        realms
+            .find(|((its, _), realm)| its == session && realm.frame.as_deref() == Some(frame))
+            .map(|(_, realm)| realm)
     }
 
     /// The address of a frame, or of the nearest frame above it that has one.

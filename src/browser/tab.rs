@@ -75,22 +75,31 @@ impl Tab {
     }
 
     /// Waits until no answer is pending and the page has stopped doing things, or until `limit`.
-    pub async fn settle(&self, patience: Patience, limit: Instant) -> Result<(), Failure> {
+    pub async fn settle(&self, patience: Patience, limit: Instant) {
         let limit = limit.min(self.patient_until).max(Instant::now() + HURRIED);
-        let mut waited = false;
+
         loop {
             let changed = self.watch.changed.notified();
             let busy_until = self.watch.state().busy_until(patience);
             match busy_until.map(|until| until.min(limit)).filter(|until| *until > Instant::now()) {
-                Some(until) => {
-                    waited = true;
-                    let _ = timeout_at(until, changed).await;
-                }
-                // A renderer that is busy, or short of CPU, is silent without being quiet.
-                None if std::mem::take(&mut waited) => {
-                    drop(self.ask("Runtime.evaluate", json!({ "expression": "0" })).await?)
-                }
-                None => return Ok(()),
+                Some(until) => drop(timeout_at(until, changed).await),
+                None => return,
+            }
+        }
+    }
+
+    /// Like [`Tab::settle`], for before we act on the page. A renderer that is busy, or short of
+    /// CPU, is silent without being quiet, so it is asked for what it has recorded.
+    pub async fn catch_up(&self, limit: Duration) -> Result<(), Failure> {
+        let limit = Instant::now() + limit;
+        loop {
+            self.settle(Patience::Some, limit).await;
+            self.ask("Runtime.evaluate", self.watch.flush()).await?;
+            let now = Instant::now();
+            if now >= limit.min(self.patient_until)
+                || self.watch.state().busy_until(Patience::Some) <= Some(now)
+            {
+                return Ok(());
             }
         }
     }
@@ -104,9 +113,15 @@ impl Tab {
         nodes: &[String],
     ) -> Option<T> {
         let send = async |method, params| self.watch.cdp.send(session, method, params).value().await.ok();
-        let world =
-            send("Page.createIsolatedWorld", json!({ "frameId": frame, "worldName": "trackhound" })).await?;
-        let world = &world["executionContextId"];
+        let known = self.watch.state().realm_in(session, frame)?.world;
+        let world = match known {
+            Some(world) => world,
+            None => {
+                send("Page.createIsolatedWorld", json!({ "frameId": frame })).await?["executionContextId"]
+                    .as_i64()?
+            }
+        };
+        self.watch.state().realm_in(session, frame)?.world = Some(world);
         let mut arguments = Vec::new();
         for node in nodes {
             let Some(about) = send("DOM.describeNode", json!({ "objectId": node })).await else { continue };
@@ -162,6 +177,7 @@ impl Tab {
             self.ask("Fetch.enable", json!({})).await?;
         }
         self.navigate("about:blank", Some("")).await?;
-        self.settle(Patience::Some, Instant::now()).await
+        self.settle(Patience::Some, Instant::now()).await;
+        Ok(())
     }
 }

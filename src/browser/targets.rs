@@ -14,6 +14,8 @@ use crate::visit::Status;
 
 /// How many schedulers deep a request's initiators go.
 const ASYNC_DEPTH: u8 = 8;
+/// Frames of each of those stacks; the browser reads one for every timer and promise.
+const STACK_DEPTH: u8 = 32;
 
 /// What every target of one browser is given.
 pub struct Setup {
@@ -100,6 +102,7 @@ impl Watch {
         send("Network.enable", buffers);
         send("Network.setUserAgentOverride", self.setup.identity.clone());
         send("Runtime.enable", json!({}));
+        send("Runtime.setMaxCallStackSizeToCapture", json!({ "size": STACK_DEPTH }));
         send("Runtime.addBinding", json!({ "name": format!("{}_", self.setup.secret) }));
         send("Debugger.enable", json!({ "maxScriptsCacheSize": 0 }));
         send("Debugger.setAsyncCallStackDepth", json!({ "maxDepth": ASYNC_DEPTH }));

@@ -8,11 +8,11 @@
 use std::time::Duration;
 
 use serde_json::json;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::outcome::Failure;
 use super::record::Patience;
-use super::state::{RealmId, State};
+use super::state::{Realm, RealmId, State};
 use super::tab::Tab;
 
 /// How much of a page's time is skipped: trackers wait up to 30 s, from a later start.
@@ -27,10 +27,17 @@ impl Tab {
     /// Lets the page live until [`STAY`] has been skipped or no timer is left.
     pub async fn pass_time(&self) -> Result<(), Failure> {
         loop {
-            self.settle(Patience::Full, self.patient_until).await?;
+            self.settle(Patience::Full, self.patient_until).await;
             let spans = plan(&mut self.watch.state());
             if spans.is_empty() {
-                return Ok(());
+                // The last answer may have started something that the renderer has not told us yet.
+                self.ask("Runtime.evaluate", self.watch.flush()).await?;
+                let (now, state) = (Instant::now(), &mut *self.watch.state());
+                let is_quiet = now >= self.patient_until || state.busy_until(Patience::Full) <= Some(now);
+                if is_quiet && due(state).is_empty() {
+                    return Ok(());
+                }
+                continue;
             }
             for ((session, context), span) in &spans {
                 let expression = format!("{}.skip({span})", self.watch.setup.secret);
@@ -46,26 +53,31 @@ impl Tab {
                 .until(|state| (!spans.iter().any(|(realm, _)| is_out(state, realm))).then_some(()));
             if timeout(LAGGING, answered).await.is_err() {
                 // Unless it is the page itself.
-                self.ask("Runtime.evaluate", json!({ "expression": "0" })).await?;
+                self.ask("Runtime.evaluate", self.watch.flush()).await?;
             }
         }
     }
 }
 
+/// The realms that have a timer due within the stay, and when.
+fn due(state: &mut State) -> Vec<(f64, &RealmId, &mut Realm)> {
+    let idle = state.realms.iter_mut().filter(|(_, realm)| !realm.asked);
+    idle.filter_map(|(id, realm)| Some((realm.at + realm.next?, id, realm)))
+        .filter(|(when, ..)| *when <= END)
+        .collect()
+}
+
 /// How far to ask each realm to skip; nothing once the stay is over.
 fn plan(state: &mut State) -> Vec<(RealmId, f64)> {
-    let with_timers = state.realms.iter_mut().filter(|(_, realm)| !realm.asked);
-    let due: Vec<_> =
-        with_timers.filter_map(|(id, realm)| Some((realm.at + realm.next?, id, realm))).collect();
-    let due: Vec<_> = due.into_iter().filter(|(when, ..)| *when <= END).collect();
+    let due = due(state);
     let Some(first) = due.iter().map(|(when, ..)| *when).reduce(f64::min) else { return Vec::new() };
-    state.skipped = due.iter().map(|(.., realm)| realm.at).fold(END, f64::min).max(state.skipped);
+    let hindmost = due.iter().map(|(.., realm)| realm.at).fold(END, f64::min);
     let target = if due.len() == 1 { END } else { (first + STEP.max(first / 2.0)).min(END) };
-    let asked = due.into_iter().filter(|(when, ..)| *when <= target);
-    asked
-        .map(|(_, id, realm)| {
-            realm.asked = true;
-            (id.clone(), target - realm.at)
-        })
-        .collect()
+    let mut spans = Vec::new();
+    for (_, id, realm) in due.into_iter().filter(|(when, ..)| *when <= target) {
+        realm.asked = true;
+        spans.push((id.clone(), target - realm.at));
+    }
+    state.skipped = state.skipped.max(hindmost);
+    spans
 }

@@ -35,6 +35,7 @@ pub struct Calls {
     /// How often a script has begun to listen for scrolling or the pointer.
     pub gesture_listeners: usize,
     pub listens_for_wheel: bool,
+    pub uses_storage: bool,
 }
 
 impl Calls {
@@ -55,6 +56,7 @@ impl Calls {
             self.gesture_listeners += usize::from(gestures.iter().any(|gesture| event.starts_with(gesture)));
             self.listens_for_wheel |= event.ends_with("wheel");
         }
+        self.uses_storage |= matches!(api, "Window.localStorage" | "Window.sessionStorage");
         let size = value.as_ref().map_or(0, String::len);
         let call = (api, stack, value);
         let is_news = !self.seen.contains(&call)
