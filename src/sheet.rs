@@ -3,14 +3,21 @@
 //! The encoding, line ends and separator are whatever the file has. Empty rows and `#` comments are
 //! left out. What a title, a header or a value looks like is the caller's knowledge.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
+use regex::Regex;
 
 /// A tie goes to the later one, which is less likely to be part of a value.
 const SEPARATORS: [u8; 4] = *b",|;\t";
 const SAMPLE_ROWS: usize = 200;
+
+static ERROR_CELL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)^#(N/A|DIV/0!|NAME\?|(NULL|NUM|REF|VALUE)!)").expect("a valid pattern")
+});
 
 /// The bytes of a file, or of standard input for `-`. The error leaves it to the caller to name the file.
 pub fn read_bytes(path: &Path, limit_mb: u64) -> Result<Vec<u8>> {
@@ -81,6 +88,10 @@ impl Sheet {
         } else {
             likeliest_separator(&text)
         };
+        // A spreadsheet's error in the first column must not turn its row into a comment.
+        if let Cow::Owned(spared) = ERROR_CELL.replace_all(&text, " $0") {
+            text = spared;
+        }
         if !text.ends_with('\n') {
             text.push('\n');
         }
@@ -115,14 +126,20 @@ impl Sheet {
             })
         });
         records.filter(|row| {
-            row.cells.iter().find(|cell| !cell.is_empty()).is_some_and(|cell| !cell.starts_with('#'))
+            row.cells
+                .iter()
+                .find(|cell| !cell.is_empty())
+                .is_some_and(|cell| !cell.starts_with('#') || ERROR_CELL.is_match(cell))
         })
     }
 }
 
-/// Also drops the invisible marks that come along when text is pasted or files are joined.
+/// Also drops the invisible marks that come along when text is pasted or files are joined, and
+/// the apostrophe that keeps a spreadsheet from taking text for a formula.
 fn trimmed(cell: &str) -> &str {
-    cell.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'..='\u{200f}'))
+    let cell =
+        cell.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'..='\u{200f}'));
+    cell.strip_prefix('\'').filter(|rest| rest.starts_with(['=', '+', '-', '@'])).unwrap_or(cell)
 }
 
 fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
@@ -157,6 +174,12 @@ mod tests {
             Sheet::from_bytes(b"# \"note\r\n\r\na; b\r\n;\r\n\"c\r\nd\";e\r\n\r\nf;g\r\n# end").unwrap();
         let rows: Vec<_> = sheet.rows().map(|row| (row.line, row.cells.join("+"))).collect();
         assert_eq!(rows, [(3, "a+b".into()), (5, "c\nd+e".into()), (8, "f+g".into())]);
+    }
+
+    #[test]
+    fn error_cell_is_no_comment_and_a_guarded_cell_loses_its_guard() {
+        let sheet = Sheet::from_bytes(b"#N/A,'@a\n#REF!,'b\n#note,c\n").unwrap();
+        assert_eq!(sheet.rows().map(|row| row.cells.join(" ")).collect::<Vec<_>>(), ["#N/A @a", "#REF! 'b"]);
     }
 
     #[test]

@@ -46,6 +46,7 @@ fn every_layout_gives_the_same_sites_without_a_warning() {
         "# mine\n\n a.com # first, and best\nb.org\nA.com/\nhttps://a.com\n",
         "1,a.com\r\n2,b.org\r\n",
         "1,a.com\nb.org\n",
+        "#N/A,a.com\n2,b.org\n",
         "1. a.com\n2. b.org\n",
         "a.com Shop\nb.org News of the day\n",
         "a.com, b.org",
