@@ -3,6 +3,7 @@
 mod analyse;
 mod calibrate;
 mod exactness;
+mod page;
 mod refusals;
 mod simulate;
 

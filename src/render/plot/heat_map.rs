@@ -3,7 +3,7 @@
 use super::{Anchor, CARD, Canvas, INK, LABEL_CHARS, LINE, MUTED, Plot, SERIES, brief, room_for, shortened};
 
 /// The side of the grid, unless that would make cells too large or too small.
-const GRID_SIDE: f64 = 720.0;
+const GRID_SIDE: f64 = 500.0;
 const LABEL_HEIGHT: f64 = 14.0;
 /// Cells of this side or more have their value written in them.
 const ROOMY_CELL: f64 = 40.0;
