@@ -8,9 +8,10 @@ use anyhow::{Context, Result, ensure};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::analysis::{Blind, beta_interval};
+use super::analysis::{Blind, Distribution, UNDELIVERED, beta_interval};
 use super::network::Network;
 use super::sampler::Chain;
 use super::weight::Weights;
@@ -51,10 +52,10 @@ pub struct Bin {
     pub agrees: bool,
 }
 
-/// Mean losses over one link of every message; lower is better.
+/// Mean losses of the forecasts of each message's fate: a receiver, or undelivered. Lower is better.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Scores {
-    pub scored_links: usize,
+    pub scored_messages: usize,
     pub brier: f64,
     pub blind_brier: f64,
     /// In bits.
@@ -73,11 +74,10 @@ pub struct Calibration {
     pub bins: Vec<Bin>,
 }
 
-/// One link, what was believed of it, and the truth.
+/// One link's estimate, and the truth.
 #[derive(Clone, Copy)]
 struct Trial {
     estimate: f64,
-    blind: f64,
     is_true: bool,
 }
 
@@ -85,21 +85,20 @@ struct Trial {
 pub fn calibrate(evaluation: &Evaluation, progress: &(dyn Fn() + Sync)) -> Result<Calibration> {
     let run = |number: usize| {
         let mut random = random_for(evaluation.seed, "network", number);
-        let mut trials =
-            trials(evaluation, &mut random).with_context(|| format!("network {}", number + 1))?;
-        let sums = Scores::sums(&trials, evaluation.samples);
+        let (sums, mut trials) =
+            run_network(evaluation, &mut random).with_context(|| format!("network {}", number + 1))?;
         let binned = trials.partial_shuffle(&mut random, evaluation.links).0.to_vec();
         progress();
         anyhow::Ok((sums, binned))
     };
     let results: Vec<_> = (0..evaluation.networks).into_par_iter().map(run).collect::<Result<_>>()?;
-    let scored_links: usize = results.iter().map(|(sums, _)| sums.scored_links).sum();
+    let scored_messages: usize = results.iter().map(|(sums, _)| sums.scored_messages).sum();
     ensure!(
-        scored_links > 0,
+        results.iter().any(|(_, binned)| !binned.is_empty()),
         "no network delivered a message\nhint: send more --messages, or lower the --threshold"
     );
     let mean = |loss: fn(&Scores) -> f64| {
-        results.iter().map(|(sums, _)| loss(sums)).sum::<f64>() / scored_links as f64
+        results.iter().map(|(sums, _)| loss(sums)).sum::<f64>() / scored_messages as f64
     };
     let bins = bins(results.iter().flat_map(|(_, binned)| binned).copied().collect(), evaluation.bins);
     Ok(Calibration {
@@ -107,7 +106,7 @@ pub fn calibrate(evaluation: &Evaluation, progress: &(dyn Fn() + Sync)) -> Resul
         idle_networks: results.iter().filter(|(_, binned)| binned.is_empty()).count(),
         agreeing_bins: bins.iter().filter(|bin| bin.agrees).count(),
         scores: Scores {
-            scored_links,
+            scored_messages,
             brier: mean(|sums| sums.brier),
             blind_brier: mean(|sums| sums.blind_brier),
             log_loss: mean(|sums| sums.log_loss),
@@ -117,66 +116,59 @@ pub fn calibrate(evaluation: &Evaluation, progress: &(dyn Fn() + Sync)) -> Resul
     })
 }
 
-/// Simulates a network, and estimates one link for each message that a drawn wiring delivers.
-fn trials(evaluation: &Evaluation, random: &mut Random) -> Result<Vec<Trial>> {
+/// Simulates and analyses a network. Returns its summed losses, and a link for each message that the
+/// drawn wiring delivers.
+fn run_network(evaluation: &Evaluation, random: &mut Random) -> Result<(Scores, Vec<Trial>)> {
     let simulation = evaluation.scenario.simulate(random.random())?;
     let network = Network::new(&simulation.observation)?;
     let weights = Weights::new(&network, &simulation.observation.rules)?;
-    let receiver = |end: u32| network.ends[end as usize];
+    let fate = |end: u32| network.ends[end as usize].unwrap_or(UNDELIVERED);
 
     let mut chain = Chain::start(&network, &weights, false, random_for(random.random(), "chain", 0))?;
     chain.burn_in();
-    let picked: Vec<_> = chain.ends().map(receiver).collect();
-    let mut estimates = vec![0.0; picked.len()];
+    let picked: Vec<_> = chain.ends().map(fate).collect();
+    let mut tallies = vec![FxHashMap::<u32, f64>::default(); picked.len()];
+    let mut count = |message: usize, end, weight| *tallies[message].entry(fate(end)).or_default() += weight;
     if let Some(samples) = evaluation.samples {
         let sweeps = LEAST_STEPS_PER_SAMPLE.div_ceil(network.slots().max(1));
         (0..GAP_SWEEPS).for_each(|_| chain.sweep());
         for _ in 0..samples {
             (0..sweeps).for_each(|_| chain.sweep());
-            for ((end, picked), hits) in chain.ends().zip(&picked).zip(&mut estimates) {
-                *hits += f64::from(receiver(end) == *picked);
-            }
+            chain.ends().enumerate().for_each(|(message, end)| count(message, end, 1.0));
         }
-        estimates.iter_mut().for_each(|hits| *hits /= samples as f64);
     } else {
         for ((message, end), chance) in exact::enumerate(&network, &weights)?.message_ends {
-            estimates[message as usize] += chance * f64::from(receiver(end) == picked[message as usize]);
+            count(message as usize, end, chance);
         }
     }
 
     let blind = Blind::new(&network);
-    let trial = |(message, journey): (usize, &super::Journey)| {
-        let name = network.receivers.name(picked[message]?);
-        let ends = blind.ends_of(message as u32).into_iter();
-        Some(Trial {
-            estimate: estimates[message].min(1.0),
-            blind: ends.filter(|&(end, _)| receiver(end) == picked[message]).map(|(_, chance)| chance).sum(),
-            is_true: journey.output.is_some() && journey.receiver == name,
-        })
-    };
-    Ok(simulation.truth.iter().enumerate().filter_map(trial).collect())
-}
-
-impl Scores {
-    /// Totals, not yet means.
-    fn sums(trials: &[Trial], samples: Option<usize>) -> Self {
-        // No loss is infinite: neither side is held to be surer than half a sample can be.
-        let least = samples.map_or(1e-9, |samples| 0.5 / samples as f64);
-        let total = |belief: fn(&Trial) -> f64, loss: &dyn Fn(f64) -> f64| -> f64 {
-            trials
-                .iter()
-                .map(|trial| loss(if trial.is_true { belief(trial) } else { 1.0 - belief(trial) }))
-                .sum()
-        };
-        let (squared, bits) = (|right: f64| (1.0 - right).powi(2), |right: f64| -right.max(least).log2());
-        Self {
-            scored_links: trials.len(),
-            brier: total(|trial| trial.estimate, &squared),
-            blind_brier: total(|trial| trial.blind, &squared),
-            log_loss: total(|trial| trial.estimate, &bits),
-            blind_log_loss: total(|trial| trial.blind, &bits),
+    let total = evaluation.samples.map_or(1.0, |samples| samples as f64);
+    // No loss is infinite: neither side is held to be surer than half a sample can be.
+    let least = evaluation.samples.map_or(1e-9, |_| 0.5 / total);
+    let (mut sums, mut trials) = (Scores { scored_messages: picked.len(), ..Scores::default() }, Vec::new());
+    for (((message, tally), journey), picked) in (0..).zip(tallies).zip(&simulation.truth).zip(picked) {
+        let truth =
+            journey.output.and_then(|_| network.receivers.number(&journey.receiver)).unwrap_or(UNDELIVERED);
+        let informed = Distribution::gather(tally, total);
+        let blind = Distribution::gather(
+            blind.ends_of(message).into_iter().map(|(end, chance)| (fate(end), chance)),
+            1.0,
+        );
+        sums.brier += brier(&informed, truth);
+        sums.blind_brier += brier(&blind, truth);
+        sums.log_loss -= informed.of(truth).max(least).log2();
+        sums.blind_log_loss -= blind.of(truth).max(least).log2();
+        if picked != UNDELIVERED {
+            trials.push(Trial { estimate: informed.of(picked).min(1.0), is_true: picked == truth });
         }
     }
+    Ok((sums, trials))
+}
+
+/// The squared errors of all the outcomes' probabilities, added up.
+fn brier(forecast: &Distribution, truth: u32) -> f64 {
+    forecast.0.iter().map(|(_, chance)| chance * chance).sum::<f64>() + 1.0 - 2.0 * forecast.of(truth)
 }
 
 /// Bins of about equal count, cut by the estimates alone.
@@ -219,7 +211,7 @@ mod tests {
         let mut random = random_for(1, "test", 0);
         let mut trial = || {
             let estimate = random.random();
-            Trial { estimate, blind: 0.5, is_true: random.random_bool(true_share(estimate)) }
+            Trial { estimate, is_true: random.random_bool(true_share(estimate)) }
         };
         let bins = bins((0..9000).map(|_| trial()).collect(), 30);
         assert_eq!((bins.len(), bins.iter().map(|bin| bin.count).sum()), (30, 9000));

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Rules;
 use crate::render::{Cell, write_csv};
@@ -27,11 +27,11 @@ pub struct Transmission {
     /// `None` for a message that was already in the mix when watching began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "json_round", skip_serializing_if = "Option::is_none")]
     pub from_round: Option<u64>,
     pub to: String,
     /// A round from which nothing leaves has not been flushed yet.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "json_round", skip_serializing_if = "Option::is_none")]
     pub to_round: Option<u64>,
     /// A pool mix held the message over for its next round, which is not a hop.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -132,6 +132,11 @@ fn round_number(cell: &str) -> Result<Option<u64>> {
         .transpose()
         .ok()
         .with_context(|| format!("round \"{cell}\" is not a whole number"))
+}
+
+fn json_round<'de, D: Deserializer<'de>>(json: D) -> Result<Option<u64>, D::Error> {
+    let number = Option::<serde_json::Number>::deserialize(json)?;
+    number.map_or(Ok(None), |number| round_number(&number.to_string())).map_err(serde::de::Error::custom)
 }
 
 impl Transmission {

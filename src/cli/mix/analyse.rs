@@ -3,22 +3,18 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use trackhound::mix::report::{Format, Listing, write_analysis};
+use trackhound::mix::report::{Listing, write_analysis};
 use trackhound::mix::{Analysis, Convergence, LinkKind, Method, Observation, Quality, Sampling, analyse};
 use trackhound::render::thousands;
 
-use super::{RuleArgs, emit, wrong_usage};
+use super::{OutputArgs, RuleArgs, emit, wrong_usage};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The observation, as JSON or CSV; - for standard input
     file: PathBuf,
-    /// How to write the results
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-    /// File for the results, in place of standard output
-    #[arg(long, value_name = "FILE")]
-    out: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputArgs,
     /// What a link joins
     #[arg(long, value_name = "KIND", value_enum, default_value_t)]
     links: LinkKind,
@@ -55,9 +51,8 @@ struct SamplingArgs {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    if args.out.as_ref().is_some_and(|out| {
-        out.canonicalize().is_ok_and(|out| args.file.canonicalize().is_ok_and(|file| file == out))
-    }) {
+    let real = |path: &PathBuf| path.canonicalize().ok();
+    if real(&args.file).is_some_and(|file| Some(file) == args.output.out.as_ref().and_then(real)) {
         wrong_usage("--out would replace the observation");
     }
     let Observation { rules, transmissions } = Observation::read(&args.file)?;
@@ -80,8 +75,8 @@ pub fn run(args: Args) -> Result<()> {
     };
     let analysis = analyse(observation, &method, &progress)
         .with_context(|| format!("cannot analyse \"{}\"", args.file.display()))?;
-    emit(args.out.as_deref(), |out| {
-        Ok(write_analysis(out, &analysis, args.format, args.links, args.table)?)
+    emit(args.output.out.as_deref(), |out| {
+        Ok(write_analysis(out, &analysis, args.output.format(), args.links, args.table)?)
     })?;
     report_sampling(&analysis);
     Ok(())

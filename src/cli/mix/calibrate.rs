@@ -8,7 +8,7 @@ use trackhound::mix::report::{Format, calibration_plot, write_calibration};
 use trackhound::mix::{Evaluation, Rules, calibrate};
 use trackhound::render::{Plot, write_atomically};
 
-use super::{ScenarioArgs, count, emit};
+use super::{OutputArgs, ScenarioArgs, count, emit};
 
 /// As in the published evaluation.
 const NON_COMPLIANT: f64 = 0.1;
@@ -21,13 +21,9 @@ pub struct Args {
     /// Networks to simulate and analyse
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = count())]
     networks: usize,
-    /// How to write the results; html has the plot
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-    /// File for the results, in place of standard output
-    #[arg(long, value_name = "FILE")]
-    out: Option<PathBuf>,
-    /// Also draw the plot in this SVG file
+    #[command(flatten)]
+    output: OutputArgs,
+    /// Also draw the plot in this SVG file; the html format has it already
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
     /// Samples for each network
@@ -62,10 +58,10 @@ pub fn run(args: Args) -> Result<()> {
     let calibration = calibrate(&evaluation, &|| bar.inc(1));
     bar.finish_and_clear();
     let calibration = calibration?;
-    emit(args.out.as_deref(), |out| Ok(write_calibration(out, &calibration, args.format)?))?;
+    emit(args.output.out.as_deref(), |out| Ok(write_calibration(out, &calibration, args.output.format())?))?;
     match args.plot {
         Some(file) => write_atomically(&file, calibration_plot(&calibration).svg())?,
-        None if args.format == Format::Table => {
+        None if args.output.format() == Format::Table => {
             eprintln!("For the plot, give --plot FILE.svg or --format html.")
         }
         None => {}

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::builder::RangedU64ValueParser;
+use trackhound::mix::report::Format;
 use trackhound::mix::{Lengths, Rules, Scenario};
 use trackhound::render::{terminal_text, write_atomically_with};
 
@@ -28,6 +29,23 @@ pub fn run(command: Command) -> Result<()> {
         Command::Simulate(args) => simulate::run(args),
         Command::Analyse(args) => analyse::run(args),
         Command::Calibrate(args) => calibrate::run(args),
+    }
+}
+
+#[derive(clap::Args)]
+struct OutputArgs {
+    /// How to write the results [default: as --out ends, or else table]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// File for the results, in place of standard output
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+impl OutputArgs {
+    fn format(&self) -> Format {
+        let by_name = || clap::ValueEnum::from_str(self.out.as_ref()?.extension()?.to_str()?, true).ok();
+        self.format.or_else(by_name).unwrap_or_default()
     }
 }
 

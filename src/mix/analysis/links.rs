@@ -7,7 +7,7 @@ use super::blind::Blind;
 use super::measures::{Distribution, Intervals};
 
 /// The outcome of a message that is still in a mix.
-const UNDELIVERED: u32 = u32::MAX;
+pub(in crate::mix) const UNDELIVERED: u32 = u32::MAX;
 /// A link that the posterior rules out is listed only if a blind observer gives it this much.
 const NOTABLE_BLIND: f64 = 0.01;
 

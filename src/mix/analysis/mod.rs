@@ -12,10 +12,10 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 pub(super) use self::blind::Blind;
+pub(super) use self::links::UNDELIVERED;
 pub use self::links::{Link, LinkKind};
 pub use self::measures::Anonymity;
-use self::measures::Distribution;
-pub(super) use self::measures::beta_interval;
+pub(super) use self::measures::{Distribution, beta_interval};
 use self::posterior::Posterior;
 use super::network::Network;
 use super::weight::Weights;

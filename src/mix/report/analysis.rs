@@ -15,6 +15,8 @@ use crate::render::{
 
 const TERMINAL_LINKS: usize = 20;
 const TERMINAL_MESSAGES: usize = 10;
+/// Aligned text is held in memory, where CSV and JSON are not.
+const TEXT_ROWS: usize = 100_000;
 const PAGE_ROWS: usize = 10_000;
 const HEAT_MAP_USERS: usize = 50;
 const CURVE_POINTS: usize = 200;
@@ -30,7 +32,14 @@ pub fn write_analysis(
     match (format, listing) {
         (Format::Table, None) => out.write_all(summary(analysis, kind).as_bytes()),
         (Format::Table, Some(listing)) => {
-            let table = Brief.table(listing, kind, Brief.rows(analysis, listing, kind));
+            let rows: Vec<_> = Brief.rows(analysis, listing, kind).take(TEXT_ROWS + 1).collect();
+            if rows.len() > TEXT_ROWS {
+                let limit = thousands(TEXT_ROWS);
+                return Err(io::Error::other(format!(
+                    "the table has more than {limit} rows\nhint: give --format csv"
+                )));
+            }
+            let table = Brief.table(listing, kind, rows.into_iter());
             write!(out, "{}\n\n{}", analysis.quality, table.text())
         }
         (Format::Csv, _) => {
@@ -199,12 +208,12 @@ fn page(analysis: &Analysis, kind: LinkKind) -> Page {
     if let Some((informed, blind)) = mean_entropies(&analysis.delivered) {
         let worst =
             analysis.delivered.iter().map(|one| one.anonymity.effective_set).fold(f64::INFINITY, f64::min);
-        let exposed = analysis.delivered.iter().filter(|one| one.probability > 0.5 + 1e-9).count();
+        let exposed = analysis.delivered.iter().filter(|one| one.probability >= 0.9).count();
         let figures = Html::figures([
             Figure::new(format!("{informed:.2} bits"), "mean entropy of a delivered message's sender"),
             Figure::new(format!("{blind:.2} bits"), "for an observer blind to the rules"),
-            Figure::new(format!("{worst:.1}"), "senders hide the worst-hidden message, in effect"),
-            Figure::new(thousands(exposed), "delivered messages have a sender more likely than not")
+            Figure::new(format!("{worst:.1}"), "effective senders of the least anonymous message"),
+            Figure::new(thousands(exposed), "delivered messages have a sender who is 90% certain")
                 .tone(if exposed > 0 { Tone::Warning } else { Tone::Plain }),
         ]);
         let plots = Html::columns([heat_map(analysis).html(), entropy_curves(analysis).html()]);

@@ -7,25 +7,25 @@ use crate::mix::{Calibration, Scores};
 use crate::render::{Cell, Chart, Figure, Html, Page, Plot, Point, Table, counted, thousands};
 
 pub fn write_calibration(out: &mut dyn Write, calibration: &Calibration, format: Format) -> io::Result<()> {
-    let Scores { scored_links, brier, blind_brier, log_loss, blind_log_loss } = calibration.scores;
+    let Scores { scored_messages, brier, blind_brier, log_loss, blind_log_loss } = calibration.scores;
     let agreeing = format!("{} of {}", calibration.agreeing_bins, calibration.bins.len());
     let networks = counted(calibration.networks - calibration.idle_networks, "network");
-    let scored = thousands(scored_links);
+    let scored = thousands(scored_messages);
     match format {
         Format::Json => write_json(out, calibration),
         Format::Csv => out.write_all(table(calibration).csv().as_bytes()),
         Format::Table => write!(
             out,
             "{}\nOver {networks}, the estimate is inside the 95% interval in {agreeing} bins; about 1 in 20 misses by chance.\n\
-             Over {scored} links, the Brier score is {brier:.5} (blind: {blind_brier:.5}) and the log loss {log_loss:.4} bits (blind: {blind_log_loss:.4}); lower is better.\n",
+             Over {scored} messages, the Brier score is {brier:.4} (blind: {blind_brier:.4}) and the log loss {log_loss:.4} bits (blind: {blind_log_loss:.4}); lower is better.\n",
             table(calibration).text()
         ),
         Format::Html => {
             let figures = Html::figures([
                 Figure::new(agreeing, "bins hold their estimate; about 1 in 20 misses by chance"),
                 Figure::new(
-                    format!("{brier:.5}"),
-                    format!("Brier score, against {blind_brier:.5} when blind to the rules"),
+                    format!("{brier:.4}"),
+                    format!("Brier score, against {blind_brier:.4} when blind to the rules"),
                 ),
                 Figure::new(
                     format!("{log_loss:.4}"),
@@ -33,7 +33,7 @@ pub fn write_calibration(out: &mut dyn Write, calibration: &Calibration, format:
                 ),
             ]);
             let page = Page::new("Calibration of the mix analysis")
-                .subtitle(format!("{networks} simulated, {scored} links scored"))
+                .subtitle(format!("{networks} simulated, {scored} messages scored"))
                 .lead(
                     figures
                         + Html::columns([calibration_plot(calibration).html(), table(calibration).html()]),

@@ -26,6 +26,7 @@ use super::weight::Weights;
 use crate::render::thousands;
 
 const AGREED_R_HAT: f64 = 1.05;
+const LEAST_HALF_CHAIN: usize = 10;
 const BURN_IN_SWEEPS: usize = 100;
 /// On samples times messages, at up to four bytes each.
 const STORED_LIMIT: usize = 250_000_000;
@@ -110,10 +111,7 @@ pub(super) fn sample(
 ) -> Result<Sampled> {
     let messages = network.messages.len();
     let wanted = options.samples.unwrap_or((2_000_000 / messages).clamp(500, 20_000));
-    ensure!(
-        options.chains >= 2 && wanted / options.chains >= 20,
-        "sampling needs two chains, and 20 samples for each"
-    );
+    ensure!(options.chains >= 2, "it takes two chains to agree");
     ensure!(
         wanted.saturating_mul(messages) <= STORED_LIMIT,
         "{} samples of {} messages are past the limit of {} together\nhint: give fewer --samples",
@@ -121,7 +119,8 @@ pub(super) fn sample(
         thousands(messages),
         thousands(STORED_LIMIT)
     );
-    let length = wanted.div_ceil(2 * options.chains) * 2;
+    // Each half of a chain is judged by itself.
+    let length = 2 * wanted.div_ceil(2 * options.chains).max(LEAST_HALF_CHAIN);
 
     let start =
         |number| Chain::start(network, weights, options.labelled, random_for(options.seed, "chain", number));

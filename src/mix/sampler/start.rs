@@ -12,6 +12,8 @@ use crate::mix::{Random, random_for};
 const ATTEMPTS: u32 = 10;
 const FIRST_STEPS_PER_SLOT: u64 = 100;
 const MOST_STEPS: u64 = 100_000_000;
+/// With more paths than this left broken, and hardly fewer for twice the steps, the search gives up.
+const MANY_BROKEN: usize = 30;
 /// The logarithm of the chance of accepting one more violation, as an attempt begins and ends.
 const HOT: f64 = -3.0;
 const COLD: f64 = -11.0;
@@ -37,19 +39,21 @@ impl<'a> Chain<'a> {
         let network = self.network;
         let first_steps = FIRST_STEPS_PER_SLOT * u64::from(network.slots());
         let mut blame = vec![0; network.rounds.len()];
-        let mut culprit = 0;
+        let (mut culprit, mut broken_before) = (0, usize::MAX);
         for steps in (0..ATTEMPTS).map(|attempt| first_steps << attempt) {
             let broken = self.anneal(steps);
             if broken.is_empty() {
                 return Ok(());
             }
+            let is_hopeless = broken.len() > MANY_BROKEN && broken.len() > broken_before - broken_before / 10;
+            broken_before = broken.len();
             for message in broken {
                 culprit = message as usize;
                 for slot in self.wiring.slots_from(network.messages[culprit].first_edge) {
                     blame[network.round_of[slot as usize] as usize] += 1;
                 }
             }
-            if 2 * steps > MOST_STEPS {
+            if is_hopeless || 2 * steps > MOST_STEPS {
                 break;
             }
             self.shuffle();
