@@ -174,18 +174,18 @@ fn brier(forecast: &Distribution, truth: u32) -> f64 {
 /// Bins of about equal count, cut by the estimates alone.
 fn bins(mut trials: Vec<Trial>, most: usize) -> Vec<Bin> {
     trials.sort_by(|a, b| a.estimate.total_cmp(&b.estimate));
-    let least_count = trials.len().div_ceil(most);
     let mut starts = vec![0];
     let (mut start, mut expected) = (0, 0.0);
     for (index, trial) in trials.iter().enumerate() {
         expected += trial.estimate;
-        if index + 1 - start >= least_count && expected >= LEAST_EXPECTED_HITS {
+        let fair_count = (trials.len() - start) / (most + 1 - starts.len());
+        if index + 1 - start >= fair_count && expected >= LEAST_EXPECTED_HITS {
             (start, expected) = (index + 1, 0.0);
             starts.push(start);
         }
     }
-    // A remainder too small to be a bin joins the last one.
-    if starts.len() > 1 && (expected < LEAST_EXPECTED_HITS || 2 * (trials.len() - start) < least_count) {
+    // What remains is too little for a bin, and joins the last one.
+    if starts.len() > 1 {
         starts.pop();
     }
     starts.push(trials.len());

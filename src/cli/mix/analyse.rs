@@ -55,6 +55,9 @@ pub fn run(args: Args) -> Result<()> {
     if real(&args.file).is_some_and(|file| Some(file) == args.output.out.as_ref().and_then(real)) {
         wrong_usage("--out would replace the observation");
     }
+    // With huge pages every thread holds megabytes that it never uses, a third of a large analysis.
+    #[cfg(target_os = "linux")]
+    let _ = nix::sys::prctl::set_thp_disable(true);
     let Observation { rules, transmissions } = Observation::read(&args.file)?;
     let observation = Observation { rules: args.rules.over(rules)?, transmissions };
     let SamplingArgs { chains, samples, max_steps, labelled, seed } = args.sampling;
