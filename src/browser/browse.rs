@@ -69,7 +69,15 @@ impl Tab {
             return Err(secure);
         }
         let plain = format!("http://{entry}");
-        match self.navigate(&plain, None).await {
+        let arrived = self.navigate(&plain, None).await;
+        let answered = arrived.clone().and_then(|()| outcome::of_document(&self.watch, None));
+        match arrived {
+            // This answer is the proxy's own.
+            _ if secure.reason.contains("TUNNEL")
+                && answered.is_err_and(|failure| failure.reason.starts_with("HTTP 5")) =>
+            {
+                Err(Failure::new(Status::Connection, "the proxy cannot reach it"))
+            }
             Ok(()) => {
                 visit.first_url = super::first_url(&plain);
                 Ok(())

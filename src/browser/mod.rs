@@ -10,6 +10,8 @@ mod cdp;
 mod chromium;
 mod consent;
 mod find;
+mod frames;
+mod intercept;
 mod links;
 mod options;
 mod outcome;
@@ -110,6 +112,7 @@ impl Browser {
         visit.final_url = visit.final_url.or(state.top.address());
         visit.requests = state.requests.finish(&mut state.scripts, &mut state.room);
         visit.calls = state.calls.finish(&state.scripts, &mut state.room);
+        record::credit_fonts(&mut visit);
         (visit.sources, visit.cut_short) = (state.sources, state.room.cut_short);
         match outcome::of_network(&visit.requests).inspect_err(|_| state.is_read = false).and(ended) {
             Ok(()) => visit.aliases = self.routes.aliases(&visit).await,

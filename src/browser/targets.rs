@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use super::catalogue;
 use super::cdp::{Attached, BROWSER, Event, Reply};
 use super::outcome::Failure;
-use super::record::{LONGEST_BODY, script_hash};
+use super::record::LONGEST_BODY;
 use super::state::QUIET_AFTER_CODE;
 use super::watch::Watch;
-use crate::visit::Status;
+use crate::visit::{Status, fingerprint};
 
 /// How many schedulers deep a request's initiators go.
 const ASYNC_DEPTH: u8 = 8;
@@ -29,7 +29,7 @@ pub struct Setup {
 impl Setup {
     pub fn new(secret: &str, identity: Value, proxy_login: Option<(String, String)>) -> Self {
         let sensor = catalogue::sensor(secret);
-        let sensor_hash = script_hash(&sensor);
+        let sensor_hash = fingerprint(&sensor);
         Self { secret: secret.to_owned(), sensor, sensor_hash, identity, proxy_login }
     }
 }

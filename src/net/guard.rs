@@ -38,6 +38,8 @@ pub struct Guard {
 
 struct Policy {
     dns: Dns,
+    /// The listed host and its first answer, so that it cannot be private at first and public later.
+    listed: (String, Vec<IpAddr>),
     /// Whether the page on show is the operator's own, and so may reach the operator's network.
     trusted: AtomicBool,
     refusals: Mutex<HashMap<String, Refusal>>,
@@ -49,8 +51,10 @@ impl Guard {
     /// Private addresses stay open if the site that the operator listed has no others.
     pub async fn start(dns: Dns, listed_host: &str) -> io::Result<Self> {
         let addresses = dns.addresses(listed_host).await;
-        let trusted = (!addresses.is_empty() && addresses.into_iter().all(is_private)).into();
-        let policy = Arc::new(Policy { dns, trusted, refusals: <_>::default(), private: <_>::default() });
+        let trusted = (!addresses.is_empty() && addresses.iter().copied().all(is_private)).into();
+        let listed = (listed_host.to_owned(), addresses);
+        let policy =
+            Arc::new(Policy { dns, listed, trusted, refusals: <_>::default(), private: <_>::default() });
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let mut guard =
             Self { port: listener.local_addr()?.port(), policy: policy.clone(), _serving: JoinSet::new() };
@@ -84,7 +88,8 @@ impl Guard {
 
 impl Policy {
     async fn connect(&self, host: &str, port: u16) -> Result<TcpStream, Refusal> {
-        let mut addresses = self.dns.addresses(host).await;
+        let mut addresses =
+            if host == self.listed.0 { self.listed.1.clone() } else { self.dns.addresses(host).await };
         if addresses.is_empty() {
             return Err(Refusal::NoAddress);
         }

@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 use super::write_sites;
 use crate::crawl::Crawler;
 use crate::report::Sites;
-use crate::store::{Store, fingerprint};
-use crate::visit::{Consent, Job};
+use crate::store::Store;
+use crate::visit::{Consent, Job, fingerprint};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct CrawlOptions {

@@ -12,8 +12,8 @@ use super::{AnalyseOptions, Analysis, analyse};
 use crate::blocklist::{Changes, Choice, Format, List, Outcome, export};
 use crate::render::{append_csv, write_atomically, write_atomically_with, write_csv};
 use crate::report::{self, Sites};
-use crate::store::{Store, fingerprint};
-use crate::visit::Pass;
+use crate::store::Store;
+use crate::visit::{Pass, fingerprint};
 
 /// What [`publish`] wrote.
 pub struct Published {

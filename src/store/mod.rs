@@ -11,7 +11,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use rusqlite::{Connection, OptionalExtension, params};
-use sha2::{Digest, Sha256};
 
 use crate::visit::{Job, Pass, Status, Visit};
 
@@ -134,7 +133,7 @@ impl Store {
         Ok(self.db.query_row(sql, [name], |row| row.get(0)).optional()?)
     }
 
-    /// Ties the folder to what its visits are made from, such as `crawl` and the [`fingerprint`] of
+    /// Ties the folder to what its visits are made from, such as `crawl` and the fingerprint of
     /// a site list. A folder that holds visits of another origin is refused.
     pub fn claim(&self, origin: &str) -> Result<()> {
         ensure!(
@@ -156,11 +155,6 @@ impl Store {
             .with_context(|| format!("cannot write to {:?}", self.path))?;
         Ok(())
     }
-}
-
-/// The SHA-256 of `bytes` in hexadecimal, for [`Store::claim`].
-pub fn fingerprint(bytes: impl AsRef<[u8]>) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn pass_name(pass: &Pass) -> String {

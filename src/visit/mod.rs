@@ -15,6 +15,7 @@ mod status;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 pub use calls::{Attribution, Calls};
 pub use domain::{domain_of, domain_of_host, host_of, parents, without_query};
@@ -105,4 +106,9 @@ pub struct Cookie {
     pub http_only: bool,
     /// `Strict`, `Lax`, `None`, or empty if the cookie did not say.
     pub same_site: String,
+}
+
+/// SHA-256 in hexadecimal, as in [`Response::hash`].
+pub fn fingerprint(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -93,6 +93,16 @@ fn code_without_an_address_belongs_to_the_script_that_made_it() {
 }
 
 #[test]
+fn font_that_a_script_loads_is_its_request() {
+    let visit = load(
+        &[("tags", "new FontFace('Stars', 'url(\"//fonts.test/stars.woff\")').load()")],
+        "",
+        Pages::new(),
+    );
+    assert_eq!(visit.request("https://fonts.test/stars.woff").initiators, [url("tags")]);
+}
+
+#[test]
 fn wrapper_is_not_blamed_for_what_it_wraps_and_keeps_what_it_does_itself() {
     let wrapper = "{ const { fetch: realFetch, setTimeout: realTimeout } = window;
         window.fetch = function (...args) { screen.height; return realFetch.apply(this, args) };

@@ -45,6 +45,7 @@ fn each_failure_has_its_status() {
         ("json.test", Status::NotAPage),
         ("download.test", Status::NotAPage),
         ("empty.test", Status::NotAPage),
+        ("unreachable.invalid", Status::Connection),
         ("circle.test", Status::RedirectLoop),
         ("reload.test", Status::RedirectLoop),
         ("refresh.test", Status::Ok),

@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, HashSet};
 
 use serde::Deserialize;
+use url::Url;
 
 use super::scripts::Stack;
 use super::{Room, Scripts, Use};
-use crate::visit;
+use crate::visit::{self, Kind, Visit, without_query};
 
 const MOST_CALLS: usize = 50_000;
+const MOST_FONTS: usize = 100;
 
 /// One record from `instrumentation/sensor.js`.
 #[derive(Deserialize)]
@@ -27,6 +29,26 @@ pub enum Report {
     /// A skip has ended: the time skipped, the time to the next timer or -1, and whether background
     /// work has started.
     Skipped(f64, f64, bool),
+}
+
+/// The browser names the document as the initiator of a font that a script has made with `FontFace`.
+pub fn credit_fonts(visit: &mut Visit) {
+    for calls in &visit.calls {
+        let sources = calls.apis.get("FontFace.constructor").into_iter().flatten();
+        let addresses =
+            sources.flat_map(|source| source.split("url(").skip(1)).filter_map(|rest| rest.split(')').next());
+        for address in addresses.take(MOST_FONTS) {
+            for font in
+                visit.requests.iter_mut().filter(|request| request.kind == Kind::Font).take(MOST_FONTS)
+            {
+                let named = Url::parse(&font.document)
+                    .and_then(|base| base.join(address.trim_matches(['"', '\'', ' '])));
+                if named.is_ok_and(|named| without_query(named.as_str()) == without_query(&font.url)) {
+                    font.initiators.clone_from(&calls.stack);
+                }
+            }
+        }
+    }
 }
 
 #[derive(Default)]

@@ -7,9 +7,9 @@ mod scripts;
 
 use std::collections::BTreeSet;
 
-pub use calls::{Calls, Report};
+pub use calls::{Calls, Report, credit_fonts};
 pub use requests::{LONGEST_BODY, Patience, Requests};
-pub use scripts::{Parsed, Place, Scripts, Trace, script_hash};
+pub use scripts::{Parsed, Place, Scripts, Trace};
 
 /// What a visit's bytes are spent on. Each has its own room, so that a flood of one hides no other.
 #[derive(Clone, Copy)]

@@ -7,9 +7,9 @@ use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 
 use super::{Room, Use, cut};
+use crate::visit::fingerprint;
 
 const MOST_SCRIPTS: usize = 200_000;
 /// Addresses are cut to this many bytes.
@@ -71,11 +71,6 @@ struct StandIn {
     api: &'static str,
     name: Name,
     body: RangeInclusive<(i32, i32)>,
-}
-
-/// The hash that the debugger gives a script with this text.
-pub fn script_hash(text: &str) -> String {
-    Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[derive(Default)]
@@ -167,7 +162,7 @@ impl Scripts {
             let blob = self.name(value);
             self.owners.insert(blob, maker);
         } else if matches!(api, "Window.setTimeout" | "Window.setInterval") {
-            self.timer_texts.insert(script_hash(value), maker);
+            self.timer_texts.insert(fingerprint(value), maker);
         }
     }
 

@@ -1,0 +1,56 @@
+//! Decides the requests that the browser holds for us.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::cdp::Event;
+use super::record::network::Sent;
+use super::watch::Watch;
+use crate::visit::Kind;
+
+impl Watch {
+    /// Blocks by the job's rules, and logs in to the proxy.
+    pub(super) fn request_paused(&self, method: &str, event: &Event) -> Option<()> {
+        let paused: Value = event.params()?;
+        let id = &paused["requestId"];
+        if method == "authRequired" {
+            let answer = match self
+                .setup
+                .proxy_login
+                .as_ref()
+                .filter(|_| paused["authChallenge"]["source"] == "Proxy")
+            {
+                Some((name, password)) if self.state().logins.insert(id.to_string()) => {
+                    json!({ "response": "ProvideCredentials", "username": name, "password": password })
+                }
+                _ => json!({ "response": "CancelAuth" }),
+            };
+            let params = json!({ "requestId": id, "authChallengeResponse": answer });
+            self.cdp.send(event.session, "Fetch.continueWithAuth", params);
+            return Some(());
+        }
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let (frame, kind) = (text(&paused["frameId"]), Kind::from_devtools(&text(&paused["resourceType"])));
+        let state = &mut *self.state();
+        if let Some(body) = Sent::deserialize(&paused["request"]).ok().and_then(|sent| sent.body()) {
+            state.requests.body(&text(&paused["networkId"]), body, &mut state.room);
+        }
+        // A blocker judges a request by the document that makes it, and a frame by its parent.
+        let document = match state.frames.get(&frame) {
+            Some(frame) if kind == Kind::Frame => state.address_of(&frame.parent),
+            _ => state.address_of(&frame),
+        };
+        let (url, verb) = (text(&paused["request"]["url"]), text(&paused["request"]["method"]));
+        let is_page = kind == Kind::Frame && frame == state.top.frame;
+        if !is_page && self.rules.as_ref().is_some_and(|rules| rules.blocks(&url, document, kind, &verb)) {
+            self.cdp.send(
+                event.session,
+                "Fetch.failRequest",
+                json!({ "requestId": id, "errorReason": "BlockedByClient" }),
+            );
+        } else {
+            self.cdp.send(event.session, "Fetch.continueRequest", json!({ "requestId": id }));
+        }
+        Some(())
+    }
+}
