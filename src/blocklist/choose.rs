@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::candidates::{Reach, candidates};
 use super::ledger::{Endpoint, Hosts};
 use super::pattern::is_within;
-use super::{Ledger, Pattern, Rule, Spared, shape};
+use super::{Ledger, Pattern, Rule, Scope, Spared, shape};
 use crate::visit::{domain_of_host, parents};
 
 /// Sites that must send reports to a host that gave no sign of its own, before all of it is blocked.
@@ -26,7 +26,7 @@ const WORDS_FOR_A_WILDCARD: usize = 3;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Choice {
     pub(super) pattern: Pattern,
-    pub(super) cloaked: bool,
+    pub(super) scope: Scope,
     pub(super) dns_hosts: Vec<String>,
     pub(super) earlier: Option<Rule>,
 }
@@ -62,10 +62,10 @@ impl Chooser<'_> {
         let mut dns_hosts = rule.dns_hosts.clone();
         dns_hosts.retain(|host| !hosts.contains_key(host) && !self.ledger.is_destination(host));
         dns_hosts.extend(self.dns_hosts(&rule.pattern, hosts));
-        let (pattern, cloaked) = (rule.pattern.clone(), rule.cloaked);
-        self.is_safe(&pattern, hosts, &BTreeSet::new()).then(|| Choice {
+        let (pattern, scope) = (rule.pattern.clone(), rule.scope);
+        self.is_safe(&pattern, hosts, |_, endpoint| endpoint.harms(scope)).then(|| Choice {
             pattern,
-            cloaked,
+            scope,
             dns_hosts,
             earlier: Some(rule.clone()),
         })
@@ -84,38 +84,52 @@ impl Chooser<'_> {
         for (tracker, options) in trackers.iter().zip(&options) {
             options.iter().for_each(|option| support.entry(option).or_default().push(tracker));
         }
-        let shapes = trackers.iter().map(|tracker| shape::general(tracker.path)).collect();
-        let mut acceptable = FxHashMap::default();
-        let mut chosen = BTreeMap::new();
-        for (tracker, options) in trackers.iter().zip(&options) {
-            let widest = options.iter().find(|&option @ (reach, pattern)| {
-                *acceptable.entry(option).or_insert_with(|| {
-                    is_supported(*reach, pattern, &support[option]) && self.is_safe(pattern, hosts, &shapes)
-                })
-            });
-            if let Some((_, pattern)) = widest {
-                *chosen.entry(pattern).or_insert(false) |= tracker.endpoint.cloaked;
-            }
+        let shapes: BTreeSet<_> = trackers.iter().map(|tracker| shape::general(tracker.path)).collect();
+        // What a host serves its owner's site, other sites may embed. A tracker's file under the
+        // owner's own account number is not such content.
+        let is_own_content =
+            |path: &str, endpoint: &Endpoint| endpoint.own_content && !shapes.contains(&shape::general(path));
+        let mut known = FxHashMap::default();
+        let mut is_acceptable = |option, scope| {
+            let (reach, pattern): &(Reach, Pattern) = option;
+            *known.entry((option, scope)).or_insert_with(|| {
+                is_supported(*reach, pattern, &support[option])
+                    && self.is_safe(pattern, hosts, |path, endpoint| {
+                        endpoint.harms(scope) || (*reach != Reach::File && is_own_content(path, endpoint))
+                    })
+            })
+        };
+        let mut chosen = BTreeSet::new();
+        for (Tracker { endpoint, .. }, options) in trackers.iter().zip(&options) {
+            let scope = if endpoint.cloaked { Scope::Cloaked } else { Scope::ThirdParty };
+            let can_narrow = |(reach, _): &&(Reach, Pattern)| {
+                *reach == Reach::File && endpoint.fetched && !endpoint.cloaked
+            };
+            let mut offers = options
+                .iter()
+                .map(|option| (option, scope))
+                .chain(options.iter().filter(can_narrow).map(|option| (option, Scope::Reports)));
+            chosen.extend(
+                offers
+                    .find(|&(option, scope)| is_acceptable(option, scope))
+                    .map(|((_, pattern), scope)| (pattern, scope)),
+            );
         }
-        let choices = chosen.into_iter().map(|(pattern, cloaked)| Choice {
+        let choices = chosen.into_iter().map(|(pattern, scope)| Choice {
             dns_hosts: self.dns_hosts(pattern, hosts),
             pattern: pattern.clone(),
-            cloaked,
+            scope,
             earlier: None,
         });
         choices.collect()
     }
 
-    /// `shapes` are the general paths that track. An owner that loads one with its own account
-    /// number shows no harmless use by that.
-    fn is_safe(&self, pattern: &Pattern, hosts: &Hosts, shapes: &BTreeSet<String>) -> bool {
+    /// `is_kept` says of a path and its endpoint that the pattern must not match them.
+    fn is_safe(&self, pattern: &Pattern, hosts: &Hosts, is_kept: impl Fn(&str, &Endpoint) -> bool) -> bool {
         let start = pattern.fixed_start();
         let harms = |(host, paths): (&String, &BTreeMap<String, Endpoint>)| {
-            let nearby = paths.range(start.to_owned()..).take_while(|(path, _)| path.starts_with(start));
-            nearby.filter(|(path, _)| pattern.matches(host, path)).any(|(path, endpoint)| {
-                endpoint.harmless
-                    || (endpoint.own_content && !endpoint.tracks() && !shapes.contains(&shape::general(path)))
-            })
+            let mut nearby = paths.range(start.to_owned()..).take_while(|(path, _)| path.starts_with(start));
+            nearby.any(|(path, endpoint)| pattern.matches(host, path) && is_kept(path, endpoint))
         };
         !self.refuted.contains(pattern)
             && self.spared.met_by(pattern).is_none()
@@ -178,7 +192,7 @@ fn without_repeats(choices: Vec<Choice>) -> Vec<Choice> {
         .iter()
         .enumerate()
         .for_each(|(at, choice)| by_host.entry(choice.pattern.host()).or_default().push(at));
-    let covers = |a: &Choice, b: &Choice| a.pattern.covers(&b.pattern) && (a.cloaked || !b.cloaked);
+    let covers = |a: &Choice, b: &Choice| a.pattern.covers(&b.pattern) && a.scope >= b.scope;
     let is_repeat = |at: usize| {
         let mut others = parents(choices[at].pattern.host()).filter_map(|host| by_host.get(host)).flatten();
         others.any(|&other| {

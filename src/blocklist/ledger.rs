@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::spared::click_hosts;
-use super::{Role, Sighting, shown};
+use super::{Role, Scope, Sighting, shown};
 use crate::parties::{Parties, Party};
 use crate::visit::{Kind, Status, Visit, domain_of, domain_of_host, host_of, parents, without_query};
 
@@ -29,6 +29,8 @@ pub(super) struct Endpoint {
     pub needed_somewhere: bool,
     pub cloaked: bool,
     pub is_script: bool,
+    /// It was requested as a picture, a beacon or a fetch, to whatever end.
+    pub fetched: bool,
     /// Its path has characters that no rule can hold.
     pub unwritable: bool,
     /// The host showed, by what it did itself, that it is the tracker's. Any page can send
@@ -45,9 +47,14 @@ impl Endpoint {
         !self.sites.is_empty() && !self.harmless
     }
 
+    /// Whether a rule of this scope would do harm by matching it.
+    pub fn harms(&self, scope: Scope) -> bool {
+        self.harmless && (self.fetched || scope != Scope::Reports)
+    }
+
     fn of(sighting: &Sighting, vouched: bool) -> Self {
         let Sighting { request, judged, role, .. } = sighting;
-        match role {
+        let endpoint = match role {
             Role::Unclear => Self::default(),
             Role::Spared(exception) if exception.is_local() => {
                 Self { needed_somewhere: true, ..Self::default() }
@@ -68,13 +75,15 @@ impl Endpoint {
                     ..Self::default()
                 }
             }
-        }
+        };
+        Self { fetched: Scope::Reports.kinds().contains(&request.kind), ..endpoint }
     }
 
     fn absorb(&mut self, other: Self, tracked_on: Option<u32>) {
         self.harmless |= other.harmless;
         self.own_content |= other.own_content;
         self.own_use |= other.own_use;
+        self.fetched |= other.fetched;
         self.needed_somewhere |= other.needed_somewhere;
         let Some(site) = tracked_on else { return };
         if self.sites.is_empty() {

@@ -12,9 +12,29 @@ use super::Pattern;
 use crate::render::Cell;
 use crate::visit::Kind;
 
-/// What a cloaked host is blocked for: everything but a page, so that links through it still open.
-pub(super) const CLOAKED_KINDS: [Kind; 7] =
-    [Kind::Script, Kind::Image, Kind::Fetch, Kind::Ping, Kind::Frame, Kind::WebSocket, Kind::Other];
+/// Which requests to its addresses a rule stops, from fewest to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// A third party's pixels, beacons and fetches. Scripts or frames at the same addresses are harmless.
+    Reports,
+    ThirdParty,
+    /// The host is a site's own name for a tracker's server, so `$third-party` would never match.
+    /// Everything but a page is stopped, so that links through it still open.
+    Cloaked,
+}
+
+impl Scope {
+    /// Empty for every kind.
+    pub(super) fn kinds(self) -> &'static [Kind] {
+        use Kind::*;
+        match self {
+            Self::Reports => &[Image, Ping, Fetch],
+            Self::ThirdParty => &[],
+            Self::Cloaked => &[Script, Image, Fetch, Ping, Frame, WebSocket, Other],
+        }
+    }
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -74,8 +94,7 @@ pub struct Rule {
     /// In Adblock Plus syntax.
     pub rule: String,
     pub pattern: Pattern,
-    /// The host is a site's own name for a tracker's server, so `$third-party` would never match.
-    pub cloaked: bool,
+    pub scope: Scope,
     /// Sites on which the rule is off: their owner also owns the host, or they alone break without it.
     pub except_on: Vec<String>,
     /// The hosts that a DNS filter may refuse because of this rule.
@@ -89,24 +108,15 @@ pub struct Rule {
 }
 
 impl Rule {
-    pub(super) fn new(pattern: Pattern, cloaked: bool, except_on: Vec<String>, evidence: Evidence) -> Self {
-        let mut rule = match cloaked {
-            true => format!("{pattern}${}", CLOAKED_KINDS.map(Kind::filter_option).join(",")),
-            false => format!("{pattern}$third-party"),
-        };
+    pub(super) fn new(pattern: Pattern, scope: Scope, except_on: Vec<String>, evidence: Evidence) -> Self {
+        let party = (scope != Scope::Cloaked).then_some("third-party");
+        let options: Vec<_> =
+            party.into_iter().chain(scope.kinds().iter().map(|kind| kind.filter_option())).collect();
+        let mut rule = format!("{pattern}${}", options.join(","));
         if !except_on.is_empty() {
             rule += &format!(",domain=~{}", except_on.join("|~"));
         }
-        Self {
-            rule,
-            pattern,
-            cloaked,
-            except_on,
-            dns_hosts: Vec::new(),
-            checked_on: 0,
-            last_seen: 0,
-            evidence,
-        }
+        Self { rule, pattern, scope, except_on, dns_hosts: Vec::new(), checked_on: 0, last_seen: 0, evidence }
     }
 }
 

@@ -30,7 +30,7 @@ use damage::Damage;
 pub use diff::Diff;
 pub use export::{Format, LeftOut, export};
 pub use ledger::{Entries, Ledger};
-pub use list::{Evidence, Held, List, Rule};
+pub use list::{Evidence, Held, List, Rule, Scope};
 pub use pattern::Pattern;
 pub use role::{Role, Roles, Sighting};
 pub use sample::sample;

@@ -110,6 +110,13 @@ fn word_that_differs_from_site_to_site_becomes_a_wildcard() {
 }
 
 #[test]
+fn reports_are_stopped_by_type_when_a_library_lies_under_their_path() {
+    let crawl =
+        sites(3, |_| vec![flagged(Kind::Ping, "t.test/w"), request(Kind::Script, "t.test/w/chat.js")]);
+    assert_eq!(rules(&crawl), ["||t.test/w^,image,ping,xmlhttprequest"]);
+}
+
+#[test]
 fn hash_stays_when_its_wildcard_would_match_a_library() {
     let crawl = sites(3, |_| {
         vec![flagged(Kind::Script, "t.test/js/3f9a1c77.js"), request(Kind::Script, "t.test/js/77b2e0d1.js")]

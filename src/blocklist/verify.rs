@@ -97,6 +97,9 @@ impl<'a> Verifier<'a> {
                 (Role::FirstParty | Role::Harmless | Role::Spared(_), Some(rule)) => {
                     outcome.harmful.insert(rule);
                 }
+                // Nominated on this site, and shown harmless on another.
+                (Role::Tracking, None)
+                    if !judged.verdict.tracker && !self.ledger.tracks(host, &sighting.path) => {}
                 (Role::Tracking | Role::Spared(_), rule) if listed.insert((host, &sighting.path, rule)) => {
                     outcome.tracking.push(Tracked {
                         url: sighting.shown(),
@@ -148,7 +151,7 @@ impl Choice {
 
     /// The rule, before any site is excepted from it.
     pub fn text(&self) -> String {
-        Rule::new(self.pattern.clone(), self.cloaked, Vec::new(), Evidence::default()).rule
+        Rule::new(self.pattern.clone(), self.scope, Vec::new(), Evidence::default()).rule
     }
 }
 
@@ -229,7 +232,7 @@ impl Totals<'_> {
     }
 
     fn rule(&self, index: usize, crawled: i64) -> Option<Rule> {
-        let (Choice { pattern, cloaked, dns_hosts, earlier }, tally) =
+        let (Choice { pattern, scope, dns_hosts, earlier }, tally) =
             (&self.choices[index], &self.tallies[index]);
         let earlier = earlier.as_ref();
         let (evidence, last_seen) = match (tally.evidence(), earlier) {
@@ -238,7 +241,7 @@ impl Totals<'_> {
         };
         let mut except_on = tally.except_on.clone();
         except_on.extend(earlier.iter().flat_map(|rule| rule.except_on.clone()));
-        let rule = Rule::new(pattern.clone(), *cloaked, except_on.into_iter().collect(), evidence);
+        let rule = Rule::new(pattern.clone(), *scope, except_on.into_iter().collect(), evidence);
         let rule = Rule { dns_hosts: dns_hosts.clone(), last_seen, checked_on: tally.checked.len(), ..rule };
         (!self.refuted.contains(pattern)).then_some(rule)
     }

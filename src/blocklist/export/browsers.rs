@@ -2,14 +2,17 @@
 
 use serde_json::{Value, json};
 
-use crate::blocklist::List;
+use crate::blocklist::{List, Scope};
 
 /// A rule without resource types applies to everything but the page itself.
 pub fn declarative_net_request(list: &List) -> Vec<Value> {
     let rules = list.rules.iter().zip(1..).map(|(rule, id)| {
         let mut condition =
             json!({ "urlFilter": rule.pattern.to_string(), "isUrlFilterCaseSensitive": false });
-        if !rule.cloaked {
+        if rule.scope == Scope::Reports {
+            condition["resourceTypes"] = json!(["image", "ping", "xmlhttprequest"]);
+        }
+        if rule.scope != Scope::Cloaked {
             condition["domainType"] = json!("thirdParty");
         }
         if !rule.except_on.is_empty() {
@@ -25,9 +28,12 @@ pub fn declarative_net_request(list: &List) -> Vec<Value> {
 pub fn content_blocker(list: &List) -> Vec<Value> {
     let rules = list.rules.iter().map(|rule| {
         let mut trigger = json!({ "url-filter": rule.pattern.regex() });
-        if rule.cloaked {
-            trigger["resource-type"] = json!(["script", "image", "raw"]);
-        } else {
+        match rule.scope {
+            Scope::Reports => trigger["resource-type"] = json!(["image", "raw"]),
+            Scope::Cloaked => trigger["resource-type"] = json!(["script", "image", "raw"]),
+            Scope::ThirdParty => {}
+        }
+        if rule.scope != Scope::Cloaked {
             trigger["load-type"] = json!(["third-party"]);
         }
         if !rule.except_on.is_empty() {
