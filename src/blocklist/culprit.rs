@@ -4,54 +4,19 @@
 //! and stops at the first load that it lacks. So it resumes after any interruption, and many
 //! searches can share a browser.
 
-use std::collections::BTreeSet;
-
-use serde::{Deserialize, Serialize};
-
-use super::{Damage, Exception, Pattern, Role, Sighting, shape, shown};
+use super::breakage::stopped;
+use super::damage::{Contents, Damage};
+use super::{Breakage, Pattern, Role, Sighting, shape};
 use crate::detect::Category;
 use crate::filters::Matcher;
-use crate::visit::{Job, Kind, Look, Pass, Status, Visit, host_of, without_query};
+use crate::visit::{Job, Kind, Pass, Status, Visit, without_query};
 
-/// A page that needs more addresses than this is broken by something that we do not understand.
-const MAX_CULPRITS: usize = 8;
-const WORKING_FOR_EACH_BROKEN: usize = 10;
-
-/// An address that a page needs, and the proof.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Breakage {
-    pub pattern: Pattern,
-    pub entry: String,
-    pub site: String,
-    pub damage: String,
-    /// The passes that hold the pictures from before and after.
-    pub pictures: [Pass; 2],
-    /// Every site that worked only once it was let through.
-    pub needed_on: BTreeSet<String>,
-    /// How many pages worked without it.
-    pub worked_on: usize,
-}
-
-impl Breakage {
-    /// A common tracker is tried on hundreds of sites, and one of them will lean on it. That is
-    /// reason to except the site, and none to let the tracker through everywhere.
-    pub fn exception(&self, pictures: [String; 2]) -> Exception {
-        let Self { pattern, site, damage, needed_on, worked_on, .. } = self;
-        let mut because = format!("blocking it breaks {site}: {damage}");
-        let mut only_on = Vec::new();
-        if *worked_on >= WORKING_FOR_EACH_BROKEN * needed_on.len() {
-            because +=
-                &format!("; {worked_on} sites work without it, so it is let through only where it is needed");
-            only_on.extend(needed_on.iter().cloned());
-        }
-        Exception { pattern: pattern.clone(), because, pictures: Some(pictures), only_on }
-    }
-
-    /// Whether a visit was refused this address.
-    pub fn was_stopped_in(&self, visit: &Visit) -> bool {
-        stopped(visit).any(|(host, path)| self.pattern.matches(&host, &path))
-    }
-}
+/// A page that takes more searches than this is broken by something that we do not understand.
+const MAX_SEARCHES: usize = 6;
+/// Pairs of loads in a row that must clear nothing before damage is believed, on a page that has
+/// been seen to change by itself. What comes and goes by the toss of a coin survives one in 64.
+const CALM_PAIRS: usize = 3;
+const MAX_PAIRS: usize = 8;
 
 /// How a search ended.
 #[derive(Debug, Default, PartialEq)]
@@ -66,8 +31,7 @@ pub struct Finding {
 #[derive(Clone)]
 struct Load {
     pass: Pass,
-    /// `None` unless the site's page loaded.
-    look: Option<Look>,
+    contents: Contents,
     /// Each stopped request's host and path.
     stopped: Vec<(String, String)>,
 }
@@ -85,7 +49,7 @@ pub struct Case {
     job: Job,
     site: String,
     /// `None` if another tool made the first visit.
-    open: Option<Look>,
+    open: Option<Contents>,
     blocked: Load,
     suspects: Vec<Suspect>,
     loads: Vec<Load>,
@@ -99,8 +63,8 @@ impl Case {
 
     /// Whether the two visits need a closer look.
     pub fn differs(open: &Visit, blocked: &Visit) -> bool {
-        let after = Load::of(blocked, &open.site().unwrap_or_default()).look;
-        open.look.as_ref().is_none_or(|look| Damage::between([look, look], after.as_ref()).is_some())
+        let after = Load::of(blocked, &open.site().unwrap_or_default()).contents;
+        open.look.as_ref().is_none_or(|look| !Damage::between(&Contents::of(look), &after).is_empty())
     }
 
     /// `sightings` are those of `open`, and `list` holds every rule.
@@ -129,7 +93,14 @@ impl Case {
                 suspects.extend(pattern.map(|pattern| Suspect { pattern, is_advert }));
             }
         }
-        Self { job: open.job.clone(), site, open: open.look.clone(), blocked, suspects, loads: Vec::new() }
+        Self {
+            job: open.job.clone(),
+            site,
+            open: open.look.as_ref().map(Contents::of),
+            blocked,
+            suspects,
+            loads: Vec::new(),
+        }
     }
 
     pub fn entry(&self) -> &str {
@@ -145,13 +116,16 @@ impl Case {
     pub fn search(&self, known: &[Breakage]) -> Result<Finding, Box<Job>> {
         let mut search = Search { case: self, used: 0 };
         let first = match &self.open {
-            Some(look) => Some(look),
-            None => search.load(&[], false)?.look.as_ref(),
+            Some(contents) => contents,
+            None => &search.load(&[], false)?.contents,
         };
-        let (Some(first), Some(second)) = (first, &search.load(&[], false)?.look) else {
+        let second = &search.load(&[], false)?.contents;
+        if first.has_failed() || second.has_failed() {
             return Ok(Finding::default());
-        };
-        search.run([first, second], known)
+        }
+        let mut damage = Damage::between(first, &self.blocked.contents);
+        damage.allow_for(second);
+        search.run(damage, (first == second).then_some(first), known)
     }
 }
 
@@ -161,72 +135,107 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn run(&mut self, plain: [&Look; 2], known: &[Breakage]) -> Result<Finding, Box<Job>> {
-        let damage = |load: &Load| Damage::between(plain, load.look.as_ref());
-        let mut load = &self.case.blocked;
-        let Some(first_damage) = damage(load) else { return Ok(Finding { needed: Vec::new(), works: true }) };
-
+    /// `steady` is the plain page, if both loads of it were alike.
+    fn run(
+        &mut self,
+        mut damage: Damage,
+        steady: Option<&Contents>,
+        known: &[Breakage],
+    ) -> Result<Finding, Box<Job>> {
         let mut active: Vec<_> = self.case.suspects.iter().collect();
-        let applying =
-            known.iter().filter(|known| active.iter().any(|suspect| known.pattern.covers(&suspect.pattern)));
-        let mut needed: Vec<_> = applying
-            .map(|known| Breakage { needed_on: [self.case.site.clone()].into(), ..known.clone() })
-            .collect();
-        active.retain(|suspect| !needed.iter().any(|breakage| breakage.pattern.covers(&suspect.pattern)));
-        active.retain(|suspect| !(suspect.is_advert && first_damage.could_be_adverts()));
-        if active.len() < self.case.suspects.len() {
-            load = self.load(&active, false)?;
+        let mut needed = Vec::new();
+        for known in known.iter().filter(|_| !damage.is_empty()) {
+            if active.extract_if(.., |suspect| known.pattern.covers(&suspect.pattern)).count() > 0 {
+                needed.push(Breakage { needed_on: [self.case.site.clone()].into(), ..known.clone() });
+            }
         }
-        while damage(load).is_some() {
+        let mut load = self.repeat(&mut damage, &active, steady)?;
+        if damage.could_be_adverts() && active.extract_if(.., |suspect| suspect.is_advert).count() > 0 {
+            load = self.load(&active, false)?;
+            damage.confirm(&load.contents);
+        }
+        let mut is_explained = true;
+        for _ in 0..MAX_SEARCHES {
+            let whole = damage.clone();
+            let Some(symptom) = damage.take_symptom() else { break };
             // Only what was really stopped can be to blame.
             let mut fired = active.clone();
             fired.retain(|suspect| {
                 load.stopped.iter().any(|(host, path)| suspect.pattern.matches(host, path))
             });
-            if fired.is_empty() || needed.len() >= MAX_CULPRITS {
-                break;
-            }
-            let (mut works, mut breaks) = (0, fired.len());
-            while works + 1 < breaks {
-                let middle = usize::midpoint(works, breaks);
-                *(if damage(self.load(&fired[..middle], false)?).is_some() {
-                    &mut breaks
-                } else {
-                    &mut works
-                }) = middle;
-            }
-            active.retain(|suspect| suspect.pattern != fired[works].pattern);
-            let Some(proof) = self.prove(plain, &fired[..breaks])? else { break };
-            needed.push(proof);
+            let Some(breakage) = self.blame(&symptom, &whole, &fired)? else {
+                is_explained = false;
+                continue;
+            };
+            active.retain(|suspect| suspect.pattern != breakage.pattern);
+            needed.push(breakage);
             load = self.load(&active, false)?;
+            damage = whole;
+            damage.confirm(&load.contents);
         }
-        Ok(Finding { needed, works: damage(load).is_none() })
+        Ok(Finding { needed, works: is_explained && damage.is_empty() })
     }
 
-    /// Loads the page again without and with `blocked`, whose last is the accused, since a page
-    /// that changes by chance can lead a search anywhere.
-    fn prove(&mut self, plain: [&Look; 2], blocked: &[&Suspect]) -> Result<Option<Breakage>, Box<Job>> {
-        let Some((accused, others)) = blocked.split_last() else { return Ok(None) };
-        for trial in 1.. {
-            let before = self.load(others, true)?;
-            if Damage::between(plain, before.look.as_ref()).is_some() {
+    /// Loads the page with and without `active` until what is left of the damage is no chance.
+    /// Returns the last blocked load.
+    fn repeat(
+        &mut self,
+        damage: &mut Damage,
+        active: &[&Suspect],
+        mut steady: Option<&Contents>,
+    ) -> Result<&'a Load, Box<Job>> {
+        let (mut blocked, mut calm) = (&self.case.blocked, 0);
+        for _ in 0..MAX_PAIRS {
+            let before = damage.len();
+            if !damage.is_empty() {
+                blocked = self.load(active, false)?;
+                damage.confirm(&blocked.contents);
+            }
+            if damage.is_empty() {
                 break;
             }
-            let after = self.load(blocked, true)?;
-            let Some(damage) = Damage::between(plain, after.look.as_ref()) else { break };
-            if !damage.only_replaced || trial == 2 {
-                return Ok(Some(Breakage {
-                    pattern: accused.pattern.clone(),
-                    entry: self.case.job.entry.clone(),
-                    site: self.case.site.clone(),
-                    damage: damage.to_string(),
-                    pictures: [before.pass.clone(), after.pass.clone()],
-                    needed_on: [self.case.site.clone()].into(),
-                    worked_on: 0,
-                }));
+            let plain = &self.load(&[], false)?.contents;
+            if !plain.has_failed() {
+                damage.allow_for(plain);
+            }
+            calm = if damage.len() == before { calm + 1 } else { 0 };
+            steady.take_if(|steady| *steady != plain || damage.is_replacement());
+            if calm >= if steady.is_some() { 1 } else { CALM_PAIRS } {
+                break;
             }
         }
-        Ok(None)
+        Ok(blocked)
+    }
+
+    /// Finds the first of `fired` that brings on the symptom, and then tries the page once more
+    /// without and with it, for proof and for the pictures.
+    fn blame(
+        &mut self,
+        symptom: &Damage,
+        whole: &Damage,
+        fired: &[&Suspect],
+    ) -> Result<Option<Breakage>, Box<Job>> {
+        let (mut works, mut breaks) = (0, fired.len());
+        while works + 1 < breaks {
+            let middle = usize::midpoint(works, breaks);
+            let is_broken = symptom.shows_in(&self.load(&fired[..middle], false)?.contents);
+            *(if is_broken { &mut breaks } else { &mut works }) = middle;
+        }
+        let Some(accused) = fired.get(works) else { return Ok(None) };
+        let (before, after) = (self.load(&fired[..works], true)?, self.load(&fired[..breaks], true)?);
+        let mut damage = whole.clone();
+        damage.allow_for(&before.contents);
+        damage.confirm(&after.contents);
+        let is_proven = !symptom.shows_in(&before.contents) && symptom.shows_in(&after.contents);
+        Ok(is_proven.then(|| Breakage {
+            pattern: accused.pattern.clone(),
+            entry: self.case.job.entry.clone(),
+            site: self.case.site.clone(),
+            damage: damage.to_string(),
+            pictures: [before.pass.clone(), after.pass.clone()],
+            needed_on: [self.case.site.clone()].into(),
+            worked_on: 0,
+        }))
     }
 
     fn load(&mut self, blocked: &[&Suspect], picture: bool) -> Result<&'a Load, Box<Job>> {
@@ -257,13 +266,13 @@ impl Load {
         };
         look.iter_mut()
             .for_each(|look| look.frames.retain(|frame| !frame.starts_with("http") || !is_stopped(frame)));
-        Self { pass: visit.job.pass.clone(), look, stopped: stopped(visit).collect() }
+        Self {
+            pass: visit.job.pass.clone(),
+            contents: look.as_ref().map(Contents::of).unwrap_or_default(),
+            stopped: stopped(visit).collect(),
+        }
     }
 }
 
-fn stopped(visit: &Visit) -> impl Iterator<Item = (String, String)> {
-    visit.requests.iter().filter(|request| request.blocked).filter_map(|request| {
-        let (port, path) = shown::port_and_path(without_query(&request.url));
-        Some((host_of(&request.url)?, port + &shape::before_values(path).to_ascii_lowercase()))
-    })
-}
+#[cfg(test)]
+mod tests;

@@ -1,4 +1,7 @@
-//! What a page loses when rules are on, beyond what differs between two plain loads.
+//! What a page loses when rules are on.
+//!
+//! Pages differ from load to load by themselves. So an item counts as lost only while every plain
+//! load has more of it than every blocked load, and each further load can only clear it.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -10,128 +13,144 @@ use crate::visit::{Look, domain_of, without_query};
 /// The label beside an advert is no longer than this.
 const ADVERT_LABEL_CHARS: usize = 30;
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Damage {
-    /// The page did not load, or led to another site.
-    failed: bool,
-    text: usize,
-    text_chars: usize,
-    images: usize,
-    drawings: usize,
-    controls: usize,
-    frames: usize,
-    errors: usize,
-    /// The page has as much as before, but something else: a placeholder, or mere chance.
-    pub(super) only_replaced: bool,
+/// From the most telling to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Class {
+    Page,
+    Control,
+    Frame,
+    Picture,
+    Text,
+    Error,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Item {
+    Named(Class, String),
+    /// How many there are in all, which shows the loss of content that is new on every load.
+    Any(Class),
+}
+
+/// How often one load of a page has each item. An error counts as -1, so that gaining one is a
+/// loss. A load that failed has nothing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Contents(BTreeMap<Item, i32>);
+
+impl Contents {
+    pub fn of(look: &Look) -> Self {
+        let mut counts = BTreeMap::from([(Item::Any(Class::Page), 1)]);
+        let mut add = |class, items: &[String], steady: fn(&str) -> String| {
+            for item in items.iter().flat_map(|item| [Item::Named(class, steady(item)), Item::Any(class)]) {
+                *counts.entry(item).or_default() += 1;
+            }
+        };
+        add(Class::Control, &look.controls, without_numbers);
+        add(Class::Frame, &look.frames, place);
+        add(Class::Picture, &look.images, place);
+        add(Class::Text, &look.text, without_numbers);
+        counts.extend(
+            look.site_errors.iter().map(|error| (Item::Named(Class::Error, without_numbers(error)), -1)),
+        );
+        Self(counts)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    fn count(&self, item: &Item) -> i32 {
+        self.0.get(item).copied().unwrap_or_default()
+    }
+}
+
+/// Each lost item, with the least that a plain load had of it and the most that a blocked one had.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Damage(BTreeMap<Item, (i32, i32)>);
+
 impl Damage {
-    /// `blocked` is `None` if that load failed.
-    pub fn between([first, second]: [&Look; 2], blocked: Option<&Look>) -> Option<Self> {
-        let Some(blocked) = blocked else { return Some(Self { failed: true, ..Self::default() }) };
-        let mut shrunk = false;
-        let mut lose = |items: fn(&Look) -> &Vec<String>, steady: fn(&str) -> String| {
-            let [first, second, blocked] = [first, second, blocked].map(|look| Bag::of(items(look), steady));
-            let loss = Loss::between(&first, &second, &blocked);
-            shrunk |= loss.shrunk;
-            loss
-        };
-        let text = lose(|look| &look.text, without_numbers);
-        let images = lose(|look| &look.images, place);
-        let controls = lose(|look| &look.controls, without_numbers).count;
-        let frames = lose(|look| &look.frames, place).count;
-        let known: Vec<_> =
-            first.site_errors.iter().chain(&second.site_errors).map(|e| without_numbers(e)).collect();
-        let errors =
-            blocked.site_errors.iter().filter(|error| !known.contains(&without_numbers(error))).count();
-        let damage = Self {
-            failed: false,
-            text: text.count,
-            text_chars: text.items.iter().map(String::len).sum(),
-            images: images.count,
-            drawings: images
-                .items
-                .iter()
-                .filter(|image| ["canvas", "video", "svg"].contains(&image.as_str()))
-                .count(),
-            controls,
-            frames,
-            errors,
-            only_replaced: !shrunk && errors == 0,
-        };
-        (text.count + images.count + controls + frames + errors > 0).then_some(damage)
+    pub fn between(plain: &Contents, blocked: &Contents) -> Self {
+        let items =
+            plain.0.keys().chain(blocked.0.keys()).filter(|item| plain.count(item) > blocked.count(item));
+        Self(items.map(|item| (item.clone(), (plain.count(item), blocked.count(item)))).collect())
+    }
+
+    /// Clears what a page lacks even with nothing to blame.
+    pub fn allow_for(&mut self, plain: &Contents) {
+        self.0.retain(|item, (least, most)| {
+            *least = plain.count(item).min(*least);
+            least > most
+        });
+    }
+
+    /// Clears what another blocked load has after all.
+    pub fn confirm(&mut self, blocked: &Contents) {
+        self.0.retain(|item, (least, most)| {
+            *most = blocked.count(item).max(*most);
+            least > most
+        });
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The most telling loss alone, since others may have other causes.
+    pub fn take_symptom(&mut self) -> Option<Self> {
+        self.0.pop_first().map(|loss| Self([loss].into()))
+    }
+
+    pub fn shows_in(&self, load: &Contents) -> bool {
+        self.0.iter().any(|(item, (least, _))| load.count(item) < *least)
+    }
+
+    /// Whether the page has as much as before, but something else: a placeholder, or mere chance.
+    pub fn is_replacement(&self) -> bool {
+        !self.0.keys().any(|item| matches!(item, Item::Any(_) | Item::Named(Class::Error, _)))
     }
 
     /// Whether nothing went but what an advert consists of: frames, pictures and a label.
-    pub(super) fn could_be_adverts(&self) -> bool {
-        self.frames + self.images > 0
-            && self.text_chars <= ADVERT_LABEL_CHARS
-            && self.controls + self.drawings + self.errors == 0
+    pub fn could_be_adverts(&self) -> bool {
+        let fits = |item: &Item| match item {
+            Item::Named(Class::Text, text) => text.len() <= ADVERT_LABEL_CHARS,
+            Item::Named(Class::Picture, picture) => !["canvas", "video", "svg"].contains(&picture.as_str()),
+            Item::Named(class, _) | Item::Any(class) => {
+                matches!(class, Class::Frame | Class::Picture | Class::Text)
+            }
+        };
+        let adverts = self.lost(Class::Frame) + self.lost(Class::Picture);
+        adverts > 0 && self.lost(Class::Text) <= adverts && self.0.keys().all(fits)
+    }
+
+    fn lost(&self, class: Class) -> usize {
+        let size = |(least, most): &(i32, i32)| least.abs_diff(*most) as usize;
+        let named = self.0.iter().filter(|(item, _)| matches!(item, Item::Named(of, _) if *of == class));
+        named
+            .map(|(_, counts)| size(counts))
+            .sum::<usize>()
+            .max(self.0.get(&Item::Any(class)).map_or(0, size))
     }
 }
 
 impl fmt::Display for Damage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lost = [
-            (self.text, "text line"),
-            (self.images, "picture"),
-            (self.controls, "control"),
-            (self.frames, "frame"),
-        ];
-        let lost = lost
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, what)| counted(*count, what) + " missing");
-        let mut parts: Vec<_> = lost.collect();
-        parts.extend((self.errors > 0).then(|| counted(self.errors, "new script error")));
-        parts.extend(self.failed.then(|| "the page does not load".to_owned()));
-        f.write_str(&parts.join(", "))
-    }
-}
-
-/// Items of one kind, each with how often the page has it.
-struct Bag(BTreeMap<String, usize>);
-
-impl Bag {
-    fn of(items: &[String], steady: fn(&str) -> String) -> Self {
-        let mut bag = BTreeMap::new();
-        items.iter().for_each(|item| *bag.entry(steady(item)).or_default() += 1);
-        Self(bag)
-    }
-
-    fn has(&self, item: &str) -> usize {
-        self.0.get(item).copied().unwrap_or_default()
-    }
-
-    fn len(&self) -> usize {
-        self.0.values().sum()
-    }
-}
-
-#[derive(Default)]
-struct Loss {
-    count: usize,
-    /// Those that both plain loads had.
-    items: Vec<String>,
-    shrunk: bool,
-}
-
-impl Loss {
-    /// A loss counts if more steady items went than rotate by themselves, or if the page holds
-    /// fewer than its plain loads' own spread explains.
-    fn between(first: &Bag, second: &Bag, blocked: &Bag) -> Self {
-        let steady = || first.0.iter().map(|(item, &count)| (item, count.min(second.has(item))));
-        let gone =
-            steady().flat_map(|(item, count)| vec![item.clone(); count.saturating_sub(blocked.has(item))]);
-        let items: Vec<_> = gone.collect();
-        let rotating = first.len().max(second.len()) - steady().map(|(_, count)| count).sum::<usize>();
-        let fewer = first.len().min(second.len()).saturating_sub(blocked.len());
-        let shrunk = fewer > first.len().abs_diff(second.len());
-        if shrunk || items.len() > rotating {
-            Self { count: fewer.max(items.len()), items, shrunk }
-        } else {
-            Self::default()
+        if self.lost(Class::Page) > 0 {
+            return f.write_str("the page does not load");
         }
+        let classes = [
+            (Class::Text, "text line", " missing"),
+            (Class::Picture, "picture", " missing"),
+            (Class::Control, "control", " missing"),
+            (Class::Frame, "frame", " missing"),
+            (Class::Error, "new script error", ""),
+        ];
+        let lost = classes.iter().filter(|(class, ..)| self.lost(*class) > 0);
+        let parts: Vec<_> =
+            lost.map(|(class, noun, after)| counted(self.lost(*class), noun) + after).collect();
+        f.write_str(&parts.join(", "))
     }
 }
 
@@ -142,32 +161,37 @@ fn without_numbers(text: &str) -> String {
     words.collect::<Vec<_>>().join(" ")
 }
 
+/// An address without what changes from load to load. One with no host keeps just its scheme or tag.
 fn place(url: &str) -> String {
     let (origin, path) = shown::split_origin(without_query(url));
-    domain_of(&origin)
-        .map_or_else(|| origin.chars().take(6).collect(), |domain| domain + &shape::general(path))
+    let scheme = || url.split(':').next().unwrap_or(url).to_owned();
+    domain_of(&origin).map_or_else(scheme, |domain| domain + &shape::general(path))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn damage(first: &str, second: &str, blocked: &str) -> Option<String> {
-        let look = |text: &str| Look { text: text.split(',').map(Into::into).collect(), ..Look::default() };
-        Damage::between([&look(first), &look(second)], Some(&look(blocked))).map(|damage| damage.to_string())
+    fn damage(first: &str, second: &str, blocked: &str) -> String {
+        let [first, second, blocked] = [first, second, blocked].map(|text| {
+            Contents::of(&Look { text: text.split(',').map(Into::into).collect(), ..Look::default() })
+        });
+        let mut damage = Damage::between(&first, &blocked);
+        damage.allow_for(&second);
+        damage.to_string()
     }
 
     #[test]
     fn what_differs_between_plain_loads_is_no_damage() {
-        assert_eq!(damage("news,at 10:01", "news,at 10:02", "news,at 10:03"), None);
-        assert_eq!(damage("news,a,b", "news,b,c", "news,a,c"), None);
-        assert_eq!(damage("news", "news", "news,please allow adverts"), None);
+        assert_eq!(damage("news,at 10:01", "news,at 10:02", "news,at 10:03"), "");
+        assert_eq!(damage("news,a", "news,b", "news,c"), "");
+        assert_eq!(damage("news", "news", "news,please allow adverts"), "");
     }
 
     #[test]
     fn small_widget_is_missed_even_on_a_page_that_rotates() {
-        assert_eq!(damage("a,b,chat", "c,d,chat", "e,f").unwrap(), "1 text line missing");
-        assert_eq!(damage("news,sunny", "news,rainy", "news").unwrap(), "1 text line missing");
-        assert_eq!(damage("news,chat", "news,chat", "news,loading").unwrap(), "1 text line missing");
+        assert_eq!(damage("a,b,chat", "c,d,e,chat", "e,f,g"), "1 text line missing");
+        assert_eq!(damage("news,sunny", "news,rainy", "news"), "1 text line missing");
+        assert_eq!(damage("news,chat", "news,chat", "news,loading"), "1 text line missing");
     }
 }

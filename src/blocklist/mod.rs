@@ -4,6 +4,7 @@
 //! a [`Verifier`] runs those over every request again. A [`Case`] finds what a broken page needs.
 //! A wrong rule costs more than a missed one, so whatever is in doubt is [`Held`] for review.
 
+mod breakage;
 mod candidates;
 mod choose;
 mod compare;
@@ -23,10 +24,10 @@ mod tests;
 mod update;
 mod verify;
 
+pub use breakage::Breakage;
 pub use choose::{Choice, Chooser};
 pub use compare::{Against, Comparer, Comparison, DomainRow, Miss};
-pub use culprit::{Breakage, Case, Finding};
-use damage::Damage;
+pub use culprit::{Case, Finding};
 pub use diff::Diff;
 pub use export::{Format, LeftOut, export};
 pub use ledger::{Entries, Ledger};

@@ -141,7 +141,7 @@ fn three_sites_cannot_get_a_victims_host_or_folder_blocked() {
             "img/a?u=1".into(),
             "img/b?u=1".into(),
             format!("a8f3k2j{n}x?u=1&p=2"),
-            "*".into(),
+            "a$image".into(),
             "?u=1".into(),
         ];
         paths.iter().map(|path: &String| flagged(Kind::Image, &format!("victim.test/{path}"))).collect()
@@ -170,9 +170,9 @@ fn harmless_address_stays_whatever_a_tracker_sends_to_it() {
 
 #[test]
 fn owner_keeps_its_tracker_on_its_own_sites() {
-    let requests = || tracker("connect.facebook.net/a.js", "connect.facebook.net/c");
-    let crawl = [sites(3, |_| requests()), vec![visit("facebook.com", requests())]].concat();
-    assert_eq!(rules(&crawl), ["||connect.facebook.net^,domain=~facebook.com"]);
+    let requests = || tracker("google-analytics.com/a.js", "google-analytics.com/c");
+    let crawl = [sites(3, |_| requests()), vec![visit("doubleclick.net", requests())]].concat();
+    assert_eq!(rules(&crawl), ["||google-analytics.com^,domain=~doubleclick.net"]);
 }
 
 #[test]
