@@ -38,8 +38,8 @@ impl Tab {
             let deadline = share((pages.len() - index) as u32);
             let reading = async {
                 self.navigate(page, Some(&home)).await?;
-                outcome::of_document(&self.watch, None)?;
                 self.stay(visit, deadline).await?;
+                outcome::of_document(&self.watch, None)?;
                 self.keep_storage(visit).await
             };
             // A further page that fails does not fail the site.
@@ -69,15 +69,7 @@ impl Tab {
             return Err(secure);
         }
         let plain = format!("http://{entry}");
-        let arrived = self.navigate(&plain, None).await;
-        let answered = arrived.clone().and_then(|()| outcome::of_document(&self.watch, None));
-        match arrived {
-            // This answer is the proxy's own.
-            _ if secure.reason.contains("TUNNEL")
-                && answered.is_err_and(|failure| failure.reason.starts_with("HTTP 5")) =>
-            {
-                Err(Failure::new(Status::Connection, "the proxy cannot reach it"))
-            }
+        match self.navigate(&plain, None).await {
             Ok(()) => {
                 visit.first_url = super::first_url(&plain);
                 Ok(())

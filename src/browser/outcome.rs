@@ -100,6 +100,11 @@ pub fn of_document(watch: &Watch, seen: Option<(&str, &Look)>) -> Result<(), Fai
         drop(state);
         return Err(of_navigation(watch, &loader, &url, &error));
     };
+    // A proxy that has refused the tunnel for HTTPS answers for HTTP itself.
+    if response.status >= 500 && state.requests.first_failure().is_some_and(|error| error.contains("TUNNEL"))
+    {
+        return Err(Failure::new(Status::Connection, "the proxy cannot reach it"));
+    }
     let words = seen.map(|(title, look)| format!("{title} {}", look.text.join(" "))).unwrap_or_default();
     // An ordinary page that happens to use a wall's words has somewhere to go.
     let is_bare = seen.is_some_and(|(_, look)| words.len() <= LONGEST_WALL && look.controls.len() <= 4);

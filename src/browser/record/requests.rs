@@ -258,6 +258,10 @@ impl Requests {
         Some((&self.hops[*chain.hops.last()?].request, &chain.mime))
     }
 
+    pub fn first_failure(&self) -> Option<&str> {
+        self.hops.first()?.request.failure.as_deref()
+    }
+
     pub fn any_answered(&self) -> bool {
         self.hops.iter().any(|hop| hop.request.response.is_some())
     }
