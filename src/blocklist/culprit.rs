@@ -107,6 +107,13 @@ impl Case {
         &self.job.entry
     }
 
+    /// Equal for pages that have lost the same thing, and so probably for the same reason.
+    pub fn symptom(&self) -> Option<impl Ord + use<>> {
+        let mut damage = Damage::between(self.open.as_ref()?, &self.blocked.contents);
+        damage.allow_for(&self.loads.first()?.contents);
+        damage.take_symptom()
+    }
+
     /// Takes the answer to the job that [`Case::search`] asked for.
     pub fn answer(&mut self, visit: &Visit) {
         self.loads.push(Load::of(visit, &self.site));

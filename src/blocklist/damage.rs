@@ -64,7 +64,7 @@ impl Contents {
 }
 
 /// Each lost item, with the least that a plain load had of it and the most that a blocked one had.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Damage(BTreeMap<Item, (i32, i32)>);
 
 impl Damage {

@@ -43,6 +43,7 @@ impl Crawler {
         let answers: Vec<_> = jobs.iter().map(|job| store.answer(job)).collect::<Result<_>>()?;
         let any_good = answers.contains(&Some(Status::Ok));
         let mut run = Run::new(self, store, label, jobs.len());
+        run.is_check = jobs.iter().all(|job| matches!(job.pass, Pass::Check(_)));
         for (job, answer) in jobs.into_iter().zip(answers) {
             match answer {
                 Some(status) if any_good && status != Status::Offline => {
@@ -70,6 +71,7 @@ struct Run<'a> {
     outage: Outage,
     bar: ProgressBar,
     failed: usize,
+    is_check: bool,
     logged: Instant,
 }
 
@@ -79,7 +81,7 @@ impl<'a> Run<'a> {
         let style = style.expect("a valid template").progress_chars("=> ");
         let bar = ProgressBar::new(total as u64).with_style(style).with_prefix(label.to_owned());
         let (queue, alone, outage) = <_>::default();
-        Self { crawler, store, queue, alone, outage, bar, failed: 0, logged: Instant::now() }
+        Self { crawler, store, queue, alone, outage, bar, failed: 0, is_check: false, logged: Instant::now() }
     }
 
     async fn finish(&mut self) -> Result<()> {
@@ -108,7 +110,8 @@ impl<'a> Run<'a> {
         }
         self.check_network(true).await?;
         let made = counted((self.bar.position() - already) as usize, "visit");
-        if self.bar.position() > already {
+        // A search for breakage makes many runs of a visit or two.
+        if self.bar.position() > already && (self.bar.length() > Some(4) || !self.is_check) {
             let line = format!(
                 "{}: {made} in {:.1} s{}",
                 self.bar.prefix(),

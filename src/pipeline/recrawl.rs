@@ -18,6 +18,8 @@ use crate::visit::{Consent, Job, Pass, Status, Visit, domain_of_host};
 const TRIALS: usize = 3;
 /// Pages whose searches are held in memory together.
 const CASES_AT_ONCE: usize = 256;
+/// How many different losses are looked into at first, and by what factor that grows.
+const FIRST_WAVE: usize = 4;
 
 /// Which sites to load again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -114,7 +116,8 @@ fn count_working(store: &Store, Checks { entries, breakage, .. }: &mut Checks) -
     Ok(())
 }
 
-/// Searches in ever larger waves, so that what one page was found to need spares the next a search.
+/// Searches in waves. Of the pages that lose the same thing one goes first, and what it is found to
+/// need spares the others a search.
 fn investigate(store: &Store, cases: &mut [Case], checks: &mut Checks, crawler: &mut Crawler) -> Result<()> {
     // Every search opens with a plain load, and for most pages that is the end of it.
     advance(store, cases, checks, crawler)?;
@@ -125,11 +128,15 @@ fn investigate(store: &Store, cases: &mut [Case], checks: &mut Checks, crawler: 
             Err(_) => open.push(case.clone()),
         }
     }
-    let (mut rest, mut size) = (&mut open[..], 1);
-    while !rest.is_empty() {
-        let wave;
-        (wave, rest) = rest.split_at_mut(size.min(rest.len()));
-        while advance(store, wave, checks, crawler)? {}
+    let (mut searched, mut most_new) = (BTreeSet::new(), FIRST_WAVE);
+    while !open.is_empty() {
+        let mut new = BTreeSet::new();
+        let is_due = |case: &mut Case| {
+            searched.contains(&case.symptom()) || (new.len() < most_new && new.insert(case.symptom()))
+        };
+        let mut wave: Vec<_> = open.extract_if(.., is_due).collect();
+        searched.extend(new);
+        while advance(store, &mut wave, checks, crawler)? {}
         let findings: Vec<_> =
             wave.iter().flat_map(|case| Some((case, case.search(&checks.breakage).ok()?))).collect();
         for (case, finding) in findings {
@@ -141,7 +148,7 @@ fn investigate(store: &Store, cases: &mut [Case], checks: &mut Checks, crawler: 
                 }
             }
         }
-        size *= 4;
+        most_new *= FIRST_WAVE;
     }
     Ok(())
 }

@@ -31,7 +31,11 @@ fn load(job: &Job, needed: &[usize], chance: &mut Option<ChaCha8Rng>) -> Visit {
 fn blamed(needed: &[usize], mut chance: Option<ChaCha8Rng>) -> (Vec<String>, usize) {
     let open = load(&Job::default(), needed, &mut chance);
     let blocked = load(&Job { block: vec!["/t.js".into()], ..Job::default() }, needed, &mut chance);
-    let mut case = Case::new(&open, &[], &blocked, &Matcher::new([""]));
+    let case = Case::new(&open, &[], &blocked, &Matcher::new([""]));
+    finish(case, needed, chance)
+}
+
+fn finish(mut case: Case, needed: &[usize], mut chance: Option<ChaCha8Rng>) -> (Vec<String>, usize) {
     loop {
         match case.search(&[]) {
             Ok(finding) => {
@@ -57,4 +61,12 @@ fn page_that_changes_by_chance_hides_no_breakage_and_seldom_feigns_one() {
     let runs = || (0..200).map(|seed| Some(ChaCha8Rng::seed_from_u64(seed)));
     assert!(runs().all(|chance| blamed(&[3], chance).0.contains(&"t3.test".into())));
     assert!(runs().filter(|chance| !blamed(&[], chance.clone()).0.is_empty()).count() <= 2);
+}
+
+#[test]
+fn imported_visit_without_a_look_is_replaced_by_a_plain_load() {
+    let imported = Visit { look: None, ..load(&Job::default(), &[2], &mut None) };
+    let blocked = load(&Job { block: vec!["/t.js".into()], ..Job::default() }, &[2], &mut None);
+    assert!(Case::differs(&imported, &blocked));
+    assert_eq!(finish(Case::new(&imported, &[], &blocked, &Matcher::new([""])), &[2], None).0, ["t2.test"]);
 }
