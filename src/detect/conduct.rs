@@ -132,7 +132,11 @@ impl<'a> Conduct<'a> {
 
     /// Whether it writes into the page. Font probes do too, but show nothing.
     pub fn draws(&self) -> bool {
-        self.used(DRAWING) && self.techniques().len() < 2
+        let probes = || {
+            let techniques = self.techniques().len();
+            techniques >= 2 || (techniques == 1 && self.is_fingerprinter())
+        };
+        self.used(DRAWING) && !probes()
     }
 
     /// Whether it watches the document and the pointer as a session recorder does.

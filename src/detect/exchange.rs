@@ -7,7 +7,7 @@ use crate::visit::{Kind, Request, Response};
 /// The largest body of a one-pixel picture or a bare acknowledgement.
 const PIXEL_BYTES: u64 = 100;
 /// What the headers of an answer may come to, where only the size on the wire is known.
-const HEADER_BYTES: u64 = 800;
+const HEADER_BYTES: u64 = 600;
 const DAY: u64 = 24 * 3600;
 
 /// The address after its host.
@@ -26,6 +26,11 @@ fn header<'a>(response: &'a Response, name: &str) -> &'a str {
     response.headers.get(name).map_or("", String::as_str)
 }
 
+fn is_uncached(response: &Response) -> bool {
+    let caching = header(response, "cache-control").to_ascii_lowercase();
+    caching.split([',', ' ', '\n']).any(|part| matches!(part, "no-store" | "no-cache" | "max-age=0"))
+}
+
 /// The size of the answer's body, or a low estimate of it.
 pub fn body_bytes(request: &Request) -> Option<u64> {
     let response = request.response.as_ref()?;
@@ -34,7 +39,12 @@ pub fn body_bytes(request: &Request) -> Option<u64> {
     }
     let listed: usize = response.headers.iter().map(|(name, value)| name.len() + value.len() + 4).sum();
     // Observers that keep the content type keep all headers.
-    let headers = if response.headers.contains_key("content-type") { listed as u64 } else { HEADER_BYTES };
+    let unlisted = match response.headers.contains_key("content-type") {
+        true => 0,
+        false if response.headers.contains_key("set-cookie") || is_uncached(response) => HEADER_BYTES,
+        false => HEADER_BYTES / 2,
+    };
+    let headers = listed as u64 + unlisted;
     header(response, "content-length").parse().ok().or(response.size.map(|size| size.saturating_sub(headers)))
 }
 
@@ -123,7 +133,7 @@ fn answer_traits(response: &Response) -> Traits {
         (Trait::Over20k, sized(|size| size > 20_000)),
         (Trait::Over100k, sized(|size| size > 100_000)),
         (Trait::SetsCookie, has("set-cookie")),
-        (Trait::NoStore, caching.contains("no-store") || caching.contains("no-cache") || age == Some(0)),
+        (Trait::NoStore, is_uncached(response)),
         (Trait::Private, caching.contains("private")),
         (Trait::CachedBriefly, age.is_some_and(|age| (1..DAY).contains(&age))),
         (Trait::CachedLong, age.is_some_and(|age| age >= 30 * DAY)),

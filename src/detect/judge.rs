@@ -18,15 +18,11 @@ use super::{Category, Judged, Method, Model, Script, Verdict, exchange};
 use crate::parties::{Parties, Standing};
 use crate::visit::{Request, Visit, domain_of_host};
 
-/// The models' probabilities that map to a score of 0.5. A wrong rule costs more than a missed one,
-/// and a wrongly blocked script or frame costs most.
-const THRESHOLD: f32 = 0.5;
-const THRESHOLD_OF_CODE: f32 = 0.6;
-/// The script tree's part in a script's probability; the request model has the rest.
-const TREE_WEIGHT: f32 = 0.2;
 /// The least score of an endpoint with proof, and the most of one that direct evidence clears.
 const PROVEN: f32 = 0.95;
 const CLEARED: f32 = 0.2;
+/// The least score of a report that blocking a tracker may implicate, where no payload was recorded.
+const SUSPECT: f32 = 0.35;
 /// How many scripts deep a chain of loaders is followed.
 const LOADER_DEPTH: usize = 4;
 
@@ -87,27 +83,15 @@ fn published_scores<'a>(survey: &'a Survey, model: &Model) -> Scores<'a> {
     survey.totals.iter().map(|(endpoint, total)| (endpoint, (score(total), Grounds::Published))).collect()
 }
 
-/// The models' view of an endpoint, stretched so that its threshold lies at 0.5.
-fn modelled(survey: &Survey, model: &Model, endpoint: &Endpoint, total: &Total) -> f32 {
-    let traits = total.tally.usual();
-    let mut probability = model.requests.probability(&survey.pool.row(endpoint, &total.tally));
-    if endpoint.is_script {
-        let row = model.scripts.row(&total.seen.apis(), traits, |api| survey.watched(api));
-        probability += TREE_WEIGHT * (model.scripts.tree.predict(&row) - probability);
-    }
-    let threshold = if traits.any(&[Trait::Script, Trait::Frame]) { THRESHOLD_OF_CODE } else { THRESHOLD };
-    let room = if probability < threshold { threshold } else { 1.0 - threshold };
-    0.5 + (probability - threshold) / room / 2.0
-}
-
 fn full_scores<'a>(survey: &'a Survey, model: &Model) -> Scores<'a> {
     // One odd site among many does not make a tracker.
     let is_proven = |total: &Total| total.proven > 0 && total.proven * 4 >= total.sites.count();
     let receivers = survey.totals.iter().filter(|(endpoint, total)| !endpoint.is_script && is_proven(total));
     let receivers: FxHashSet<_> = receivers.map(|(endpoint, _)| domain_of_host(&endpoint.host)).collect();
     let first_view = |(endpoint, total): (&'a Endpoint, &Total)| {
-        let score = modelled(survey, model, endpoint, total);
         let traits = total.tally.usual();
+        let pooled = survey.pool.row(endpoint, &total.tally);
+        let score = model.score(&pooled, traits, &total.seen.apis(), |api| survey.watched(api));
         // Advert auctions answer at length too, but on domains that are caught tracking elsewhere.
         let is_beyond_doubt = score >= 0.9 && receivers.contains(domain_of_host(&endpoint.host));
         let view = if is_proven(total) {
@@ -171,7 +155,13 @@ impl Verdicts {
                 Method::Published => {
                     request.url.contains('?') && exchange::parameters(&request.url).nth(1).is_some()
                 }
-                Method::Full => verdict.category != Category::Service && exchange::is_report(request),
+                Method::Full => {
+                    // Without payloads, the verdict's score is all that tells a report from a short answer.
+                    let could_be = visit.observer.payloads
+                        || verdict.score >= SUSPECT
+                        || place.is_none_or(|place| !place.standing.is_third());
+                    could_be && verdict.category != Category::Service && exchange::is_report(request)
+                }
             };
             let script = scene.as_ref().and_then(|scene| scene.senders[at]);
             Judged {

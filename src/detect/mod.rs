@@ -5,6 +5,7 @@
 
 mod conduct;
 mod cookie;
+pub mod evaluate;
 mod exchange;
 mod judge;
 pub mod labels;

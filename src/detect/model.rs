@@ -15,6 +15,11 @@ use crate::learn::{Boosted, Tree};
 const FORMAT: u32 = 1;
 const KIND: &str = "trackhound model";
 
+/// The probability that maps to a score of 0.5. A wrong rule costs more than a missed one.
+const THRESHOLD: f32 = 0.62;
+/// The script tree's part in a script's probability; the request model has the rest.
+const TREE_WEIGHT: f32 = 0.1;
+
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Model {
     kind: String,
@@ -112,6 +117,23 @@ impl Model {
         model.requests.renumber(&model.request_columns.iter().map(position).collect::<Result<Vec<_>>>()?);
         model.request_columns = ours;
         Ok(model)
+    }
+
+    /// An endpoint's probability of tracking, stretched so that its threshold lies at 0.5.
+    pub(super) fn score(
+        &self,
+        pooled: &[f32],
+        traits: Traits,
+        apis: &BTreeSet<String>,
+        watched: impl Fn(&str) -> bool,
+    ) -> f32 {
+        let mut probability = self.requests.probability(pooled);
+        if traits.has(Trait::Script) {
+            let by_tree = self.scripts.tree.predict(&self.scripts.row(apis, traits, watched));
+            probability += TREE_WEIGHT * (by_tree - probability);
+        }
+        let room = if probability < THRESHOLD { THRESHOLD } else { 1.0 - THRESHOLD };
+        (0.5 + (probability - THRESHOLD) / room / 2.0).clamp(0.0, 1.0)
     }
 
     pub fn to_json(&self) -> Result<String> {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
+
 use super::model::ScriptTree;
 use super::pool::{self, Level};
 use super::scene::Endpoint;
@@ -123,43 +125,28 @@ fn tree_findings(tree: &ScriptTree, row: &[f32]) -> Vec<String> {
     set.map(|(column, _)| tree.words(column)).take(FINDINGS).collect()
 }
 
-/// The traits that did most to raise the score, the endpoint's own first.
+/// The telling traits that did most to raise the score: the endpoint's own, then its neighbours'.
 fn model_findings(survey: &Survey, model: &Model, endpoint: &Endpoint, total: &Total) -> Vec<String> {
     let row = survey.pool.row(endpoint, &total.tally);
-    let mut raised: Vec<_> = model
-        .requests
-        .contributions(&row)
-        .into_iter()
-        .enumerate()
-        .filter(|&(column, effect)| effect > 0.0 && row[column] > 0.0)
-        .collect();
-    raised.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let meanings = || raised.iter().filter_map(|&(column, _)| Some((pool::meaning(column)?, row[column])));
-    let own = meanings().filter(|&((level, _), share)| level == Level::Endpoint && share >= 0.5);
-    let mut own: Vec<_> = own.map(|((_, one), _)| one.words().to_owned()).take(FINDINGS - 1).collect();
-    if endpoint.is_script {
-        let row = model.scripts.row(&total.seen.apis(), total.tally.usual(), |api| survey.watched(api));
-        let more: Vec<_> = tree_findings(&model.scripts, &row)
-            .into_iter()
-            .filter(|found| !own.contains(found))
-            .take(2)
-            .collect();
-        own.splice(0..0, more);
-    }
-    let around = meanings().filter(|&((level, one), _)| {
-        level != Level::Endpoint && !own.iter().any(|words| words == one.words())
-    });
-    let around = around.take(if own.len() < 2 { 2 } else { 1 }).map(|((level, one), share)| {
+    let mut effects: Vec<_> = model.requests.contributions(&row).into_iter().enumerate().collect();
+    effects.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let telling = effects.iter().filter(|&&(column, effect)| effect >= 0.0 && row[column] > 0.0);
+    let telling = telling.filter_map(|&(column, _)| Some((pool::meaning(column)?, row[column])));
+    let (own, around): (Vec<_>, Vec<_>) = telling
+        .filter(|((_, one), _)| one.is_telling())
+        .partition(|((level, _), _)| *level == Level::Endpoint);
+    let own = own.into_iter().filter(|(_, share)| *share >= 0.5);
+    let own: Vec<_> = own.map(|((_, one), _)| one.words().to_owned()).take(FINDINGS).collect();
+    let mut told: FxHashSet<_> = own.iter().map(String::as_str).collect();
+    let around = around.into_iter().filter(|((_, one), _)| told.insert(one.words()));
+    let around = around.take(FINDINGS.saturating_sub(own.len() + 1)).map(|((level, one), share)| {
         let amount = if share > 0.5 { "most" } else { "some" };
-        format!(
-            "{amount} of what its {} serves {}",
-            if level == Level::Host { "host" } else { "domain" },
-            one.words()
-        )
+        let place = if level == Level::Host { "host" } else { "domain" };
+        format!("{amount} of what its {place} serves {}", one.words())
     });
     let findings: Vec<_> =
         (!own.is_empty()).then(|| format!("it {}", listed(&own))).into_iter().chain(around).collect();
-    if findings.is_empty() { vec!["it lacks the marks of content".into()] } else { findings }
+    if findings.is_empty() { vec!["it is loaded and served as trackers are".into()] } else { findings }
 }
 
 /// `a, b and c`

@@ -2,7 +2,8 @@
 //!
 //! The script that executes a request is not always to blame. jQuery sends what its caller hands it,
 //! while an SDK that the page calls gathers what it sends. A script is passed over as a library if it
-//! gathers nothing itself, or if its requests go somewhere else on every site.
+//! gathers nothing itself, if its requests go somewhere else on every site, or if the third party that
+//! calls it is the one who gathers or receives.
 
 use std::collections::BTreeSet;
 
@@ -118,14 +119,27 @@ impl<'a> Scene<'a> {
         if domain(script) == Some(goes_to) {
             return false;
         }
-        let gathers = self.conducts.get(script).is_some_and(Conduct::collects);
-        if self.visit.observer.callers {
-            return !gathers || relays.is_library(script) && !self.conducts[script].reads_referrer();
+        let mut callers = request
+            .initiators
+            .iter()
+            .map(|caller| without_query(caller))
+            .skip_while(|caller| *caller != script)
+            .skip(1);
+        let is_at_home = |caller: &str| domain(caller) == Some(goes_to);
+        if !self.visit.observer.callers {
+            // Other observers leave in the stack whatever has wrapped `fetch`.
+            let is_data = matches!(request.kind, Kind::Fetch | Kind::Ping);
+            return (relays.is_library(script) && request.kind != Kind::Script)
+                || (is_data && callers.any(is_at_home));
         }
-        // Other observers leave in the stack whatever has wrapped `fetch`, and miss many calls.
-        let caller_is_at_home = request.initiators.iter().any(|caller| domain(caller) == Some(goes_to));
-        relays.is_library(script)
-            || (request.kind != Kind::Script && (caller_is_at_home || !self.conducts.contains_key(script)))
+        let gatherer = |script: &str| self.conducts.get(script).filter(|conduct| conduct.collects());
+        let is_principal = |caller: &str| {
+            self.place(caller).is_some_and(Place::is_outside)
+                && (is_at_home(caller) || gatherer(caller).is_some())
+        };
+        gatherer(script).is_none_or(|conduct| {
+            (relays.is_library(script) && !conduct.reads_referrer()) || callers.any(is_principal)
+        })
     }
 }
 

@@ -1,15 +1,15 @@
 //! Seeds labels from what filter lists and the table of owners say about a crawl.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
 use super::labels::{Label, Labelled};
 use super::scene::{Endpoint, Relays, Scene};
 use super::sighting::{Sighting, sightings};
-use super::traits::{Trait, Traits};
+use super::traits::Trait;
 use crate::parties::{Parties, owner_of_host};
-use crate::visit::{Request, Visit};
+use crate::visit::{Request, Visit, host_of};
 
 /// Longer paths hold values rather than names.
 const MAX_PATH_BYTES: usize = 200;
@@ -17,6 +17,7 @@ const MAX_PATH_BYTES: usize = 200;
 /// What one good visit adds to [`Seeds`].
 pub struct Listed {
     site: String,
+    page_host: Option<String>,
     observer: String,
     /// With the name of the list that blocks it.
     sightings: Vec<(Endpoint, Sighting, Option<String>)>,
@@ -40,6 +41,7 @@ impl Listed {
         Some(Self {
             sightings: listed.collect(),
             site: scene.site.domain,
+            page_host: visit.final_url.as_deref().and_then(host_of),
             observer: visit.observer.tool.clone(),
         })
     }
@@ -47,12 +49,16 @@ impl Listed {
 
 /// A crawl's endpoints, each with the number of sites on which a list blocks it.
 #[derive(Default)]
-pub struct Seeds(BTreeMap<Endpoint, (Labelled, usize)>);
+pub struct Seeds {
+    rows: BTreeMap<Endpoint, (Labelled, usize)>,
+    page_hosts: BTreeSet<String>,
+}
 
 impl Seeds {
-    pub fn add(&mut self, Listed { site, observer, sightings }: Listed) {
+    pub fn add(&mut self, Listed { site, page_host, observer, sightings }: Listed) {
+        self.page_hosts.extend(page_host);
         for (endpoint, Sighting { traits, seen, .. }, list) in sightings {
-            let (row, blocked) = self.0.entry(endpoint.clone()).or_insert_with(|| {
+            let (row, blocked) = self.rows.entry(endpoint.clone()).or_insert_with(|| {
                 let (source, note, executed, caused, sightings) = Default::default();
                 let observer = observer.clone();
                 (
@@ -81,53 +87,46 @@ impl Seeds {
     }
 
     pub fn into_rows(self) -> Vec<Labelled> {
-        let mut hosts = FxHashMap::<String, (usize, usize)>::default();
-        for (row, blocked) in self.0.values() {
-            let (all, listed) = hosts.entry(row.endpoint.host.clone()).or_default();
-            (*all, *listed) = (*all + row.sightings.len(), *listed + blocked);
+        let mut hosts = FxHashMap::<String, Host>::default();
+        for (row, blocked) in self.rows.values() {
+            let host = hosts.entry(row.endpoint.host.clone()).or_default();
+            host.sightings += row.sightings.len();
+            host.blocked += blocked;
+            host.is_site = self.page_hosts.contains(&row.endpoint.host);
         }
         let seed = |(mut row, blocked): (Labelled, usize)| {
-            let (all, listed) = hosts[&row.endpoint.host];
-            let (label, source) = seed(&row, blocked, listed * 2 >= all);
+            let (label, source) = seed(&row, blocked, &hosts[&row.endpoint.host]);
             let is_zero = row.endpoint.is_script && row.caused.is_empty();
             (row.seeded, row.source) = (label, if is_zero { source + "; all-zero" } else { source });
             row
         };
-        self.0.into_values().map(seed).collect()
+        self.rows.into_values().map(seed).collect()
     }
 }
 
-fn seed(row: &Labelled, blocked: usize, host_is_listed: bool) -> (Label, String) {
-    let mostly = |test: fn(Traits) -> bool| {
-        row.sightings.values().filter(|traits| test(**traits)).count() * 2 > row.sightings.len()
+#[derive(Default)]
+struct Host {
+    sightings: usize,
+    blocked: usize,
+    /// People open it, so its owner's trade says little about what it serves.
+    is_site: bool,
+}
+
+fn seed(row: &Labelled, blocked: usize, host: &Host) -> (Label, String) {
+    let mostly = |some: &[Trait]| {
+        row.sightings.values().filter(|traits| traits.any(some)).count() * 2 > row.sightings.len()
     };
-    let trade = owner_of_host(&row.endpoint.host)
-        .map(|owner| owner.trade)
-        .filter(|trade| matches!(*trade, "ad" | "analytics"));
-    let is_code = mostly(|traits| traits.any(&[Trait::Script, Trait::Frame]));
+    let trade = owner_of_host(&row.endpoint.host).map(|owner| owner.trade);
     // Lists name a library along with the tracker that calls it.
-    let is_library = mostly(|traits| traits.has(Trait::Library)) && row.caused.is_empty();
-    match trade {
+    let is_library = mostly(&[Trait::Library]) && row.caused.is_empty() && host.blocked * 2 < host.sightings;
+    let is_idle_code = mostly(&[Trait::Script, Trait::Frame])
+        && !mostly(&[Trait::LeadsToReport, Trait::LeadsToCookie, Trait::SetsIdCookie]);
+    match trade.filter(|trade| matches!(*trade, "ad" | "analytics") && !host.is_site) {
         _ if is_library => (Label::Harmless, "library".into()),
         _ if blocked * 2 >= row.sightings.len() => (Label::Tracker, row.source.clone()),
-        _ if mostly(|traits| traits.has(Trait::Content)) => (Label::Harmless, "content".into()),
-        Some(trade)
-            if !is_code
-                || mostly(|traits| {
-                    traits.any(&[Trait::LeadsToReport, Trait::LeadsToCookie, Trait::SetsIdCookie])
-                }) =>
-        {
-            (Label::Tracker, format!("third-party-web: {trade}"))
-        }
-        Some(trade) => (Label::Unsure, format!("unlisted, but third-party-web: {trade}")),
-        None if !is_code && host_is_listed => (Label::Unsure, "unlisted, on a listed host".into()),
-        None if mostly(|traits| {
-            traits.any(&[Trait::SetsIdCookie, Trait::SyncedId])
-                && traits.any(&[Trait::Report, Trait::Redirects])
-        }) =>
-        {
-            (Label::Unsure, "unlisted, but deals in identifiers".into())
-        }
+        _ if mostly(&[Trait::Content]) => (Label::Harmless, "content".into()),
+        Some(trade) if is_idle_code => (Label::Unsure, format!("unlisted, but third-party-web: {trade}")),
+        Some(trade) => (Label::Tracker, format!("third-party-web: {trade}")),
         None => (Label::Harmless, "unlisted".into()),
     }
 }

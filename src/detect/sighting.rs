@@ -128,6 +128,15 @@ pub fn sightings(scene: &Scene) -> BTreeMap<Endpoint, Sighting> {
             sighting.traits |= senders.get(address).copied().unwrap_or_default();
             sighting.seen.absorb(of_senders.remove(address).unwrap_or_default());
         }
+        let mut shown_frames = visit.look.iter().flat_map(|look| &look.frames);
+        if request.kind == Kind::Frame
+            && shown_frames.any(|frame| {
+                without_query(frame) == address || (frame.len() >= 100 && request.url.starts_with(frame))
+            })
+        {
+            // A player or a form stays, whatever it reports from within.
+            (sighting.seen.proven, sighting.seen.needed) = (false, true);
+        }
         if let Some(conduct) = scene.conducts.get(address).filter(|_| request.kind == Kind::Script) {
             sighting.seen.draws |= visit.observer.payloads
                 && (conduct.draws() && !conduct.records() || sighting.traits.has(Trait::LoadsContent));

@@ -13,13 +13,14 @@ use crate::learn::{Boosted, Boosting, Dataset, Pruning, Tree};
 use crate::visit::domain_of_host;
 
 const BOOSTING: Boosting =
-    Boosting { rounds: 200, rate: 0.1, depth: 6, column_share: 0.3, least_leaf_weight: 1.0 };
+    Boosting { rounds: 400, rate: 0.1, depth: 7, column_share: 0.3, least_leaf_weight: 1.0 };
 pub const PRUNING: Pruning = Pruning { least_rows: 5, leaf_cost: 0.0006 };
 /// A bit that fewer scripts have says too little to learn from.
 const LEAST_SCRIPTS: usize = 5;
 
 /// Which bits make up a script's vector.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Vector {
     /// The callers' API bits, as published.
     Apis,
@@ -28,7 +29,7 @@ pub enum Vector {
 }
 
 impl Labelled {
-    fn tally(&self) -> Tally {
+    pub(super) fn tally(&self) -> Tally {
         let mut tally = Tally::default();
         self.sightings.values().for_each(|&traits| tally.add(traits));
         tally
@@ -104,7 +105,7 @@ impl<'a> Weights<'a> {
     }
 
     fn of_row(&self, row: &Labelled) -> f32 {
-        row.sightings.len() as f32 / self.0[row.domain()].sqrt()
+        4.0 * row.sightings.len() as f32 / self.0[row.domain()].powf(0.4)
     }
 }
 
@@ -155,10 +156,6 @@ fn request_set(rows: &[Labelled]) -> Dataset {
     set
 }
 
-pub fn request_model(rows: &[Labelled]) -> Result<Boosted> {
-    Boosted::fit(&request_set(rows), &BOOSTING)
-}
-
 /// The same rows give the same model, to the byte.
 pub fn train(rows: &[Labelled]) -> Result<Model> {
     for (class, name) in [(true, "tracker"), (false, "harmless")] {
@@ -171,7 +168,10 @@ pub fn train(rows: &[Labelled]) -> Result<Model> {
         let (tree, columns) = Tree::fit(&set, &PRUNING)?.with_used_columns(&set.columns);
         Ok(ScriptTree { columns, tree })
     };
-    let (requests, trees) = rayon::join(|| request_model(rows), || (tree(Vector::Full), tree(Vector::Apis)));
+    let (requests, trees) = rayon::join(
+        || Boosted::fit(&request_set(rows), &BOOSTING),
+        || (tree(Vector::Full), tree(Vector::Apis)),
+    );
     Ok(Model::new(trees.0?, trees.1?, requests?))
 }
 

@@ -132,6 +132,32 @@ pub const COUNT: usize = Trait::ALL.len();
 const _: () = assert!(COUNT <= u128::BITS as usize);
 
 impl Trait {
+    /// Whether it would mean something to a person as a sign of tracking. How an answer is cached
+    /// helps a model, and convinces nobody.
+    pub fn is_telling(self) -> bool {
+        use Trait::*;
+        let is_within = |first: Self, last: Self| (first as usize..=last as usize).contains(&(self as usize));
+        matches!(
+            self,
+            Ping | Report
+                | Post
+                | SixParameters
+                | FifteenParameters
+                | NoContent
+                | RedirectsAway
+                | RedirectedFromAway
+                | ByIdKeeper
+                | ByDeviceReader
+                | LoadsScript
+                | ContactsMany
+                | LeadsToReport
+                | LeadsToCookie
+        ) || (self != RandomInPath && is_within(RandomInQuery, SyncedId))
+            || is_within(SetsCookie, DomainHasCookie)
+            || is_within(ReadsCookies, ReadsGraphics)
+            || is_within(SendsReport, GetsCookie)
+    }
+
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|known| known.name() == name)
     }

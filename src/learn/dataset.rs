@@ -1,5 +1,8 @@
 //! Rows of numbers, each with a class and a weight.
 
+use anyhow::Result;
+use smartcore::linalg::basic::matrix::DenseMatrix;
+
 /// Classes are numbered from 0. Where there are two, 1 is the one looked for.
 #[derive(Clone, Debug, Default)]
 pub struct Dataset {
@@ -21,15 +24,6 @@ impl Dataset {
         self.weights.push(weight);
     }
 
-    /// The rows at these positions, in their order.
-    pub fn select(&self, positions: impl IntoIterator<Item = usize>) -> Self {
-        let mut part = Self::new(self.columns.clone());
-        positions
-            .into_iter()
-            .for_each(|at| part.push(self.rows[at].clone(), self.classes[at], self.weights[at]));
-        part
-    }
-
     pub fn column(&self, column: usize) -> impl Iterator<Item = f32> {
         self.rows.iter().map(move |row| row[column])
     }
@@ -37,6 +31,10 @@ impl Dataset {
     /// All values, one column after another.
     pub(super) fn by_column(&self) -> Vec<f64> {
         (0..self.columns.len()).flat_map(|column| self.column(column)).map(f64::from).collect()
+    }
+
+    pub(super) fn matrix(&self) -> Result<DenseMatrix<f64>> {
+        Ok(DenseMatrix::new(self.rows.len(), self.columns.len(), self.by_column(), true)?)
     }
 
     /// The classes and the weights as other crates take them.

@@ -5,7 +5,6 @@
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use smartcore::linalg::basic::matrix::DenseMatrix;
 use smartcore::tree::decision_tree_regressor::{DecisionTreeRegressor, DecisionTreeRegressorParameters};
 
 use super::Dataset;
@@ -76,7 +75,7 @@ impl Tree {
     pub fn fit(data: &Dataset, pruning: &Pruning) -> Result<Self> {
         let mut grown = vec![Grown::default()];
         if data.rows.len() > 1 && !data.columns.is_empty() {
-            let values = DenseMatrix::new(data.rows.len(), data.columns.len(), data.by_column(), true)?;
+            let values = data.matrix()?;
             let (classes, weights) = data.targets();
             let parameters = DecisionTreeRegressorParameters {
                 max_depth: Some(MAX_DEPTH),

@@ -16,6 +16,7 @@ use crate::sheet::{self, Sheet};
 use crate::store::Store;
 use crate::visit::{Request, Visit, host_of};
 
+const ANY_PAGE: (&str, &str) = ("https://any.example/", "any.example");
 const LIMIT_MB: u64 = 100;
 
 pub fn read_model(path: &Path) -> Result<Model> {
@@ -40,7 +41,12 @@ pub fn label(store: &Store, lists: &[PathBuf], out: &Path) -> Result<Vec<Labelle
             let host = host_of(&request.url)?;
             lists
                 .iter()
-                .find(|list| list.listing(request, &host, page, &site).is_some())
+                .find(|list| {
+                    // A list that lets a tracker run on one site, lest it break, still calls it a tracker.
+                    [(page, site.as_str()), ANY_PAGE]
+                        .iter()
+                        .any(|(page, site)| list.listing(request, &host, page, site).is_some())
+                })
                 .map(|list| list.name.clone())
         };
         Listed::of(visit, &parties, &relays, list_of)

@@ -2,6 +2,7 @@
 
 pub mod comparison;
 mod crawl;
+pub mod model;
 mod sites;
 mod summary;
 mod tables;

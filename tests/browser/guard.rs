@@ -1,18 +1,15 @@
 //! A public page cannot reach the operator's machine. Every server here is the test's own, on loopback.
 
 use std::io::{Read, Write};
-use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream, UdpSocket};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
 use axum::response::Redirect;
-use hickory_resolver::proto::op::{Message, OpCode, ResponseCode};
-use hickory_resolver::proto::rr::rdata::{A, CNAME};
-use hickory_resolver::proto::rr::{Name, RData, Record, RecordType};
 use trackhound::net::{Dns, Guard, Refusal};
 use trackhound::visit::Status;
 
 use crate::crawled::{Facts, crawl, crawl_directly};
-use crate::support::{Pages, Web};
+use crate::support::{Pages, Web, name_server};
 
 /// Answers every request with `html`, and keeps the start of each.
 fn plain_server(html: &'static str) -> (u16, Arc<Mutex<Vec<String>>>) {
@@ -31,37 +28,6 @@ fn plain_server(html: &'static str) -> (u16, Arc<Mutex<Vec<String>>>) {
         }
     });
     (port, seen)
-}
-
-/// Gives `.test` names 127.0.0.1: `stats.` ones through two aliases, and `missing.` ones nothing.
-fn name_server() -> SocketAddr {
-    let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-    let address = socket.local_addr().unwrap();
-    std::thread::spawn(move || {
-        let mut packet = [0; 1500];
-        while let Ok((length, client)) = socket.recv_from(&mut packet) {
-            let query = Message::from_vec(&packet[..length]).unwrap();
-            let mut answer = Message::response(query.metadata.id, OpCode::Query);
-            let question = query.queries[0].clone();
-            let mut name = question.name().clone();
-            if name.to_ascii().starts_with("stats.") {
-                for alias in ["customer.vendor.test.", "edge.hosting.test."]
-                    .map(|alias| Name::from_ascii(alias).unwrap())
-                {
-                    let from = std::mem::replace(&mut name, alias.clone());
-                    answer.add_answer(Record::from_rdata(from, 60, RData::CNAME(CNAME(alias))));
-                }
-            }
-            if name.to_ascii().starts_with("missing.") {
-                answer.metadata.response_code = ResponseCode::NXDomain;
-            } else if question.query_type() == RecordType::A {
-                answer.add_answer(Record::from_rdata(name, 60, RData::A(A(Ipv4Addr::LOCALHOST))));
-            }
-            answer.add_query(question);
-            socket.send_to(&answer.to_vec().unwrap(), client).unwrap();
-        }
-    });
-    address
 }
 
 #[test]

@@ -15,6 +15,7 @@
 #![allow(dead_code, unused_imports, reason = "each test binary uses its own part of this")]
 
 mod answers;
+mod dns;
 mod folder;
 mod pages;
 mod proxy;
@@ -25,6 +26,7 @@ use std::ffi::OsStr;
 use assert_cmd::Command;
 
 pub use answers::{GIF, allow_any_origin};
+pub use dns::name_server;
 pub use folder::folder;
 pub use pages::Pages;
 pub use proxy::Seen;

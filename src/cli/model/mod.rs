@@ -1,5 +1,7 @@
 //! `trackhound model`
 
+mod inspect;
+
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -31,12 +33,21 @@ pub enum Command {
         #[arg(long, value_name = "FILE", default_value = "model.json")]
         out: PathBuf,
     },
+    /// Compare the published method's seven classifiers and ours on labelled scripts
+    Evaluate(inspect::Evaluate),
+    /// Rank the bits of a script's vector by χ² and by Spearman's correlation
+    Features(inspect::Features),
+    /// Print and draw a model's tree
+    Show(inspect::Show),
 }
 
 impl Command {
     pub fn run(self) -> Result<()> {
         let mut stdout = std::io::stdout();
         match self {
+            Self::Evaluate(args) => args.run()?,
+            Self::Features(args) => args.run()?,
+            Self::Show(args) => args.run()?,
             Self::Label { dir, lists, out } => {
                 let out = out.unwrap_or_else(|| dir.join("labels.csv"));
                 let rows = pipeline::label(&Store::open(&dir)?, &lists, &out)?;
