@@ -21,6 +21,8 @@ const SITES_FOR_A_COLLECTOR: usize = 4;
 const SITES_FOR_A_SCRIPT_HOST: usize = 6;
 /// Distinct words in one place of a path that show it to be an account's name.
 const WORDS_FOR_A_WILDCARD: usize = 3;
+/// Account numbers in host names are shorter than this.
+const ONE_OFF_LABEL: usize = 24;
 
 /// A pattern for the list.
 #[derive(Clone, Debug, PartialEq)]
@@ -150,6 +152,7 @@ impl Chooser<'_> {
         let fit = under().filter(|(host, paths)| {
             paths.values().any(Endpoint::tracks)
                 && Pattern::whole(host).is_some()
+                && !is_one_off(host)
                 && host.parse::<std::net::Ipv4Addr>().is_err()
                 && !in_use.contains(host.as_str())
                 && !self.ledger.is_destination(host)
@@ -169,12 +172,15 @@ fn is_supported(reach: Reach, pattern: &Pattern, trackers: &[&Tracker]) -> bool 
             || sites(|endpoint| !endpoint.is_script) >= SITES_FOR_A_COLLECTOR
             || sites(|_| true) >= SITES_FOR_A_SCRIPT_HOST
     };
-    // A parent is reached only through two of its children, or by being requested itself.
+    // A parent is reached only through two of its children, or by being requested itself,
+    // or for one path on a name that will not come again.
     let branch = |tracker: &&Tracker| {
         parents(tracker.host).take_while(|h| h.len() > pattern.host().len()).last().map(str::to_owned)
     };
     let branches: BTreeSet<_> = trackers.iter().map(branch).collect();
-    (branches.len() >= 2 || branches.contains(&None))
+    (branches.len() >= 2
+        || branches.contains(&None)
+        || (reach == Reach::File && branches.iter().flatten().all(|host| is_one_off(host))))
         && match reach {
             Reach::Host => is_trackers_own(),
             Reach::Folder => paths() >= 2 && is_trackers_own(),
@@ -183,6 +189,11 @@ fn is_supported(reach: Reach, pattern: &Pattern, trackers: &[&Tracker]) -> bool 
             }
             Reach::File => true,
         }
+}
+
+/// Whether a host's name was made up for one visit.
+fn is_one_off(host: &str) -> bool {
+    host.split('.').next().is_some_and(|label| label.len() >= ONE_OFF_LABEL && shape::holds_value(label))
 }
 
 /// Drops each choice that another covers. Of two that cover each other, the first stays.

@@ -128,7 +128,7 @@ impl<'a> Comparer<'a> {
                 .collect();
             (our_rule.is_some() || theirs.iter().any(Option::is_some)).then(|| Blocked {
                 key: FxBuildHasher.hash_one((&site.domain, without_query(&request.url))),
-                domain: domain_of_host(&host).to_owned(),
+                domain: shown::shown_hosts(domain_of_host(&host)).into(),
                 example: shown::shown(&request.url),
                 our_rule,
                 theirs,

@@ -145,15 +145,13 @@ impl Entries {
     }
 }
 
-/// A site's error page or home page may set a cookie too, so only a pixel or a redirect counts.
+/// Any site may set a cookie on its pages. A tracker sets one for other sites, on a pixel or a redirect.
 fn plants_cookie(Sighting { request, .. }: &Sighting) -> bool {
     request.response.as_ref().is_some_and(|response| {
-        let is_page = response.headers.get("content-type").is_some_and(|kind| kind.starts_with("text/html"));
-        let sets_cookie = response.headers.contains_key("set-cookie");
-        sets_cookie
-            && response.status < 400
-            && !(is_page && response.status == 200)
-            && request.kind != Kind::Script
+        let header = |name| response.headers.get(name).map_or("", String::as_str);
+        let is_page = response.status == 200 && header("content-type").starts_with("text/html");
+        let is_cross_site = header("set-cookie").to_ascii_lowercase().contains("samesite=none");
+        is_cross_site && response.status < 400 && !is_page && request.kind != Kind::Script
     })
 }
 

@@ -7,6 +7,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::shown_hosts;
+
 /// Longer paths are data, and some blockers refuse long rules.
 const MAX_PATH: usize = 200;
 
@@ -29,8 +31,10 @@ impl Pattern {
             !label.is_empty()
                 && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
         };
-        let writable =
-            host.contains('.') && host.split('.').all(is_label) && is_plain(&path.replace('*', ""));
+        let writable = host.contains('.')
+            && shown_hosts(host) == host
+            && host.split('.').all(is_label)
+            && is_plain(&path.replace('*', ""));
         // An engine reads a port as part of the host, unless a separator stands for its colon.
         let path = match path.strip_prefix(':') {
             Some(after_colon) => format!("^*{}", after_colon.trim_start_matches(|c| c != '/')),

@@ -3,8 +3,11 @@
 //! A crawl's URLs hold the operator's IP address and location. Every address that leaves `crawl.db`
 //! goes through here, and keeps only the names of its parameters and the kinds of their values.
 
+use std::borrow::Cow;
 use std::net::{IpAddr, Ipv4Addr};
+use std::sync::LazyLock;
 
+use regex::Regex;
 use url::form_urlencoded;
 
 use super::shape;
@@ -25,13 +28,22 @@ pub fn shown(url: &str) -> String {
     let mut kept: Vec<_> = parameters.by_ref().take(MAX_PARAMETERS).collect();
     kept.extend(parameters.next().map(|_| "...".to_owned()));
     let mark = if kept.is_empty() { "" } else { "?" };
-    format!("{origin}{}{mark}{}", shape::masked(path), kept.join("&"))
+    format!("{}{}{mark}{}", shown_hosts(&origin), shape::masked(path), kept.join("&"))
 }
 
 /// A script's or a page's address, which is its name and so keeps its versions and hashes.
 pub fn shown_file(url: &str) -> String {
     let (origin, path) = split_origin(without_query(url));
-    format!("{origin}{}", file_path(path))
+    format!("{}{}", shown_hosts(&origin), file_path(path))
+}
+
+/// A host, or text that names hosts. Services that measure networks spell the visitor's IP address
+/// into a name, as in `192-0-2-1_s-probe.cdn.example`.
+pub fn shown_hosts(text: &str) -> Cow<'_, str> {
+    static SPELT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(^|[^0-9])[0-9]{1,3}([-_][0-9]{1,3}){3}([^0-9]|$)").expect("a valid expression")
+    });
+    SPELT.replace_all(text, "$1*$3")
 }
 
 pub(super) fn file_path(path: &str) -> String {
@@ -101,6 +113,11 @@ mod tests {
             "https://t.test/e/*/hit?uid=<id>&ip=<ip>&city=<text>&sr=<size>&t=<time>&dl=<url>&lat=<number>\
              &e=&<text>&<id>"
         );
+    }
+
+    #[test]
+    fn address_spelt_into_a_host_is_hidden() {
+        assert_eq!(shown("https://192-0-2-1_s-7.t.test/a"), "https://*_s-7.t.test/a");
     }
 
     #[test]

@@ -117,6 +117,15 @@ fn reports_are_stopped_by_type_when_a_library_lies_under_their_path() {
 }
 
 #[test]
+fn host_name_made_up_for_one_visit_is_no_part_of_a_rule() {
+    let beacon = |n| match n {
+        0 => flagged(Kind::Image, "192-0-2-1-b9ab3b4800a6490aa0af.t.test/sync"),
+        _ => request(Kind::Script, "t.test/lib.js"),
+    };
+    assert_eq!(rules(&sites(3, |n| vec![beacon(n)])), ["||t.test/sync^"]);
+}
+
+#[test]
 fn hash_stays_when_its_wildcard_would_match_a_library() {
     let crawl = sites(3, |_| {
         vec![flagged(Kind::Script, "t.test/js/3f9a1c77.js"), request(Kind::Script, "t.test/js/77b2e0d1.js")]

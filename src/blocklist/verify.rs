@@ -181,7 +181,7 @@ impl Tally {
             sites: self.sites.len(),
             seen_on: self.sites.iter().take(SITES_NAMED).map(|site| site.to_string()).collect(),
             example: example.clone(),
-            reason: verdict.reason.clone(),
+            reason: shown::shown_hosts(&verdict.reason).into(),
         })
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::{Sites, summary, tables};
-use crate::blocklist::{Changes, Evidence, List, shown_file};
+use crate::blocklist::{Changes, Evidence, List, shown_file, shown_hosts};
 use crate::detect::Script;
 use crate::parties::{Parties, Party};
 use crate::render::{Bars, Cell, Figure, Html, Page, Plot, Table, Tone, counted, thousands};
@@ -132,7 +132,7 @@ impl Crawl<'_> {
             );
             let row =
                 [Cell::code(shown_file(url)), badge, (*sites).into(), Cell::number(verdict.score.into(), 2)];
-            table.push(row).detail(Html::paragraph(&verdict.reason));
+            table.push(row).detail(Html::paragraph(&*shown_hosts(&verdict.reason)));
         }
         Html::note("The scripts of third parties, trackers first.")
             + table.html()
@@ -145,7 +145,7 @@ impl Crawl<'_> {
         domains.sort_by_key(|domain| Reverse(domain.in_degree));
         let mut table = Table::new(["domain", "owner", "in_degree"]);
         for domain in domains.iter().take(MAX_ROWS) {
-            table.push([domain.name.into(), domain.owner.into(), domain.in_degree.into()]);
+            table.push([shown_hosts(domain.name).into(), domain.owner.into(), domain.in_degree.into()]);
         }
         let rule = format!(
             "A domain is a third party if more than {} sites of other owners use it.",

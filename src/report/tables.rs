@@ -5,7 +5,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use crate::blocklist::{Changes, Choice, Evidence, List, Outcome, shown_file};
+use crate::blocklist::{Changes, Choice, Evidence, List, Outcome, shown_file, shown_hosts};
 use crate::detect::{Script, Verdict};
 use crate::parties::Parties;
 use crate::render::{Cell, Table, write_csv};
@@ -21,7 +21,7 @@ pub fn domains(parties: &Parties) -> Table {
     for domain in domains {
         let party = domain.party.to_string();
         table.push([
-            domain.name.into(),
+            shown_hosts(domain.name).into(),
             domain.in_degree.into(),
             party.into(),
             domain.owner.into(),
@@ -90,5 +90,10 @@ pub fn changes(Changes { added, dropped, unseen }: &Changes) -> Table {
 fn verdict_cells(verdict: &Verdict) -> [Cell; 4] {
     let evidence: Vec<_> = verdict.evidence.iter().map(ToString::to_string).collect();
     let score = Cell::number(verdict.score.into(), 3);
-    [verdict.category.to_string().into(), score, (&verdict.reason).into(), evidence.join("; ").into()]
+    [
+        verdict.category.to_string().into(),
+        score,
+        shown_hosts(&verdict.reason).into(),
+        evidence.join("; ").into(),
+    ]
 }
