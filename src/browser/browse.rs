@@ -29,6 +29,7 @@ impl Tab {
         // The first page matters most, so it may take the time of two.
         self.stay(visit, share(further.div_ceil(2).max(1) + u32::from(further > 0))).await?;
         self.look(visit).await?;
+        self.probe(visit, share(further + 1)).await?;
         if further == 0 {
             return self.leave(true).await;
         }
@@ -40,6 +41,7 @@ impl Tab {
                 self.navigate(page, Some(&home)).await?;
                 self.stay(visit, deadline).await?;
                 outcome::of_document(&self.watch, None)?;
+                self.type_markers(visit).await?;
                 self.keep_storage(visit).await
             };
             // A further page that fails does not fail the site.
@@ -80,7 +82,7 @@ impl Tab {
     }
 
     /// Lets the page on show do all that it would for a patient reader.
-    async fn stay(&mut self, visit: &mut Visit, deadline: Instant) -> Result<(), Failure> {
+    pub async fn stay(&mut self, visit: &mut Visit, deadline: Instant) -> Result<(), Failure> {
         let now = Instant::now();
         let reserve = deadline.saturating_duration_since(now).mul_f64(RESERVE.0).min(RESERVE.1);
         self.patient_until = (deadline - reserve).min(now + PATIENCE);
@@ -111,7 +113,7 @@ impl Tab {
         Ok(())
     }
 
-    async fn keep_storage(&self, visit: &mut Visit) -> Result<(), Failure> {
+    pub async fn keep_storage(&self, visit: &mut Visit) -> Result<(), Failure> {
         if self.watch.state().calls.uses_storage {
             visit.storage.append(&mut self.page("storage").await?.unwrap_or_default());
         }

@@ -62,6 +62,9 @@ impl Chromium {
         flags.push(format!("--window-size={},{}", WINDOW.0, WINDOW.1));
         flags.push(format!("--disable-features={}", DISABLED_FEATURES.join(",")));
         flags.push(resolver_flag);
+        if options.headed {
+            flags.retain(|flag| !["--headless", "--block-new-web-contents", SCREEN].contains(&flag.as_str()));
+        }
         flags.extend(user_agent_flag(program));
         flags.extend(options.insecure.then(|| "--ignore-certificate-errors".into()));
         flags.extend(options.no_sandbox.then(|| "--no-sandbox".into()));

@@ -25,7 +25,7 @@ const LOOKING: Duration = Duration::from_secs(4);
 const OPENING: Duration = Duration::from_millis(1500);
 
 const WORDS: &str = include_str!("../../instrumentation/consent-words.json");
-const ROOTS: &str = include_str!("../../instrumentation/roots.js");
+pub const ROOTS: &str = include_str!("../../instrumentation/roots.js");
 
 static MENTIONS_TOPIC: LazyLock<String> = LazyLock::new(|| {
     let words: Value = serde_json::from_str(WORDS).expect("valid JSON");
@@ -55,6 +55,7 @@ impl Tab {
         };
         let mut last = Step::NoDialog;
         for _ in 0..=MOST_PRESSES {
+            let requests = self.watch.state().requests.count();
             let mut step = self.step(choice).await;
             let opening = Instant::now() + OPENING;
             while last == Step::OpenedSettings && step <= Step::NoWay && Instant::now() < opening {
@@ -68,6 +69,9 @@ impl Tab {
                 (_, Step::NoDialog | Step::NoWay) => return Ok(no_way),
                 (_, Step::Focused) => self.press_enter().await?,
                 _ => {}
+            }
+            if step >= Step::Focused {
+                self.watch.state().requests.before_consent = Some(requests);
             }
             last = step;
             self.watch.state().stir(QUIET_AFTER_CODE);

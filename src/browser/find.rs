@@ -34,7 +34,7 @@ const ADVICE: &str = "install it (Debian: `apt install chromium-headless-shell`;
     or give its path with --browser";
 
 /// The browser that the user named, or else the best one installed.
-pub fn browser(named: Option<&Path>) -> Result<PathBuf> {
+pub fn browser(named: Option<&Path>, headed: bool) -> Result<PathBuf> {
     if let Some(named) = named {
         return which::which(named)
             .ok()
@@ -46,6 +46,7 @@ pub fn browser(named: Option<&Path>) -> Result<PathBuf> {
     let installed =
         roots.chain(["/".into()]).flat_map(|root| INSTALLED.map(|path| Path::new(&root).join(path)));
     (NAMES.into_iter().chain(PLACES).map(PathBuf::from).chain(installed))
+        .filter(|candidate| !headed || !candidate.to_string_lossy().contains("headless"))
         .find_map(|candidate| which::which(candidate).ok())
         .with_context(|| format!("cannot find Chromium or Chrome; {ADVICE}"))
 }

@@ -13,8 +13,10 @@ mod find;
 mod frames;
 mod intercept;
 mod links;
+mod login;
 mod options;
 mod outcome;
+mod probe;
 mod process;
 mod record;
 mod reports;
@@ -35,6 +37,7 @@ use tokio::time::{Instant, sleep_until};
 
 use self::cdp::BROWSER;
 use self::chromium::Chromium;
+pub use self::login::Login;
 pub use self::options::Options;
 use self::outcome::Failure;
 pub use self::route::Proxy;
@@ -54,20 +57,27 @@ pub struct Browser {
     program: PathBuf,
     secret: String,
     routes: Routes,
+    login: Login,
     running: Mutex<Option<(Arc<Chromium>, Arc<Setup>)>>,
 }
 
 impl Browser {
     pub fn new(options: Options) -> Result<Self> {
-        let program = find::browser(options.browser.as_deref())?;
+        let program = find::browser(options.browser.as_deref(), options.headed)?;
         let secret = format!("a{:032x}", rand::random::<u128>());
         Ok(Self {
             routes: Routes::new(&options, &secret)?,
             options,
             program,
             secret,
+            login: Login::default(),
             running: Mutex::default(),
         })
+    }
+
+    /// Every visit starts with these cookies.
+    pub fn logged_in(self, login: Login) -> Self {
+        Self { login, ..self }
     }
 
     async fn running(&self) -> Result<(Arc<Chromium>, Arc<Setup>)> {
@@ -101,12 +111,14 @@ impl Browser {
             route: route.context("cannot open a port on loopback for the browser's connections")?,
             rules: (!visit.job.block.is_empty()).then(|| Matcher::new(&visit.job.block)),
             keep_scripts: visit.job.keep_scripts,
+            probe: visit.job.probe,
             runtime: tokio::runtime::Handle::current(),
             state: <_>::default(),
             changed: <_>::default(),
         });
-        let deadline = start + self.options.timeout(visit.job.further_pages);
-        let ended = in_new_context(&chromium, &watch, &mut visit, deadline).await;
+        let deadline =
+            start + self.options.timeout(visit.job.further_pages + u32::from(visit.job.probe.reload));
+        let ended = in_new_context(&chromium, &watch, &self.login, &mut visit, deadline).await;
 
         let mut state = std::mem::take(&mut *watch.state());
         visit.final_url = visit.final_url.or(state.top.address());
@@ -128,6 +140,7 @@ impl Browser {
 async fn in_new_context(
     chromium: &Chromium,
     watch: &Arc<Watch>,
+    login: &Login,
     visit: &mut Visit,
     deadline: Instant,
 ) -> Result<(), Failure> {
@@ -148,6 +161,7 @@ async fn in_new_context(
     );
 
     let browsing = async {
+        login.put_into(chromium, id).await.map_err(refused)?;
         Tab::open(chromium, id, watch.clone()).await.map_err(refused)?.browse(visit, deadline).await
     };
     let mut ended = tokio::select! {

@@ -40,6 +40,9 @@ pub struct Options {
     /// Run the browser without its sandbox, so that a hostile page may take over this account
     #[arg(long)]
     pub no_sandbox: bool,
+    /// Show a window, for [`super::Login::by_hand`].
+    #[arg(skip)]
+    pub headed: bool,
 }
 
 impl Options {

@@ -101,6 +101,7 @@ impl Watch {
         });
         send("Network.enable", buffers);
         send("Network.setUserAgentOverride", self.setup.identity.clone());
+        self.set_up_probe(session, &self.setup.identity);
         send("Runtime.enable", json!({}));
         send("Runtime.setMaxCallStackSizeToCapture", json!({ "size": STACK_DEPTH }));
         send("Runtime.addBinding", json!({ "name": format!("{}_", self.setup.secret) }));
@@ -128,6 +129,9 @@ impl Watch {
             let send = |method, params| watch.cdp.send(&session, method, params);
             if let Some(breakpoint) = breakpoint {
                 send("Debugger.removeBreakpoint", breakpoint.value().await.unwrap_or_default());
+                if watch.probe.gpc {
+                    send("Runtime.evaluate", json!({ "expression": super::probe::GPC }));
+                }
                 let _ = send("Runtime.evaluate", json!({ "expression": watch.setup.sensor })).value().await;
             }
             send("Debugger.setSkipAllPauses", json!({ "skip": true }));

@@ -16,7 +16,7 @@ use super::route::Route;
 use super::state::{QUIET, QUIET_AFTER_CODE, State};
 use super::targets::Setup;
 use crate::filters::Matcher;
-use crate::visit::{Kind, Status};
+use crate::visit::{Kind, Probe, Status};
 
 const MOST_DOWNLOAD: u64 = 256 << 20;
 
@@ -26,6 +26,7 @@ pub struct Watch {
     pub route: Route,
     pub rules: Option<Matcher>,
     pub keep_scripts: bool,
+    pub probe: Probe,
     pub runtime: Handle,
     pub state: Mutex<State>,
     /// Signalled after every event.

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Probe;
+
 /// One page load. A stored visit answers a job only if its own job is equal to it, so a visit made
 /// under other rules or options is stale and is made again.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +21,9 @@ pub struct Job {
     pub picture: bool,
     /// Keep [`super::Visit::sources`].
     pub keep_scripts: bool,
+    /// Left out when off, so that the jobs of stored crawls stay the same.
+    #[serde(skip_serializing_if = "Probe::is_off")]
+    pub probe: Probe,
 }
 
 /// Why a page is loaded. A crawl holds one visit for each entry and pass.

@@ -8,6 +8,7 @@ mod calls;
 mod domain;
 mod job;
 mod look;
+mod probe;
 mod request;
 pub mod shape;
 mod status;
@@ -21,6 +22,7 @@ pub use calls::{Attribution, Calls};
 pub use domain::{domain_of, domain_of_host, host_of, parents, without_query};
 pub use job::{Consent, Job, Pass};
 pub use look::Look;
+pub use probe::Probe;
 pub use request::{Headers, Kind, Request, Response};
 pub use status::{ConsentOutcome, Status};
 
@@ -61,6 +63,8 @@ pub struct Visit {
     pub look: Option<Look>,
     /// The caps that the page ran into, in words. What lay beyond them is missing.
     pub cut_short: BTreeSet<String>,
+    /// How many fields a marker was typed into, if the job asked for that.
+    pub fields_typed: u32,
 }
 
 impl Visit {

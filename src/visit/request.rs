@@ -34,6 +34,9 @@ pub struct Request {
     pub failure: Option<String>,
     /// Whether one of the job's rules stopped it.
     pub blocked: bool,
+    /// Whether it started after the button that answered the consent dialog was pressed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub after_consent: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

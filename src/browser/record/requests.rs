@@ -85,6 +85,8 @@ pub struct Requests {
     hashes: HashMap<String, String>,
     /// Bytes of answers, after decompression.
     pub received: u64,
+    /// The [`Requests::count`] when the consent dialog was answered.
+    pub before_consent: Option<usize>,
 }
 
 impl Requests {
@@ -262,6 +264,10 @@ impl Requests {
         self.hops.first()?.request.failure.as_deref()
     }
 
+    pub fn count(&self) -> usize {
+        self.hops.len()
+    }
+
     pub fn any_answered(&self) -> bool {
         self.hops.iter().any(|hop| hop.request.response.is_some())
     }
@@ -297,6 +303,9 @@ impl Requests {
     }
 
     pub fn finish(mut self, scripts: &mut Scripts, room: &mut Room) -> Vec<Request> {
+        for hop in self.hops.iter_mut().skip(self.before_consent.unwrap_or(usize::MAX)) {
+            hop.request.after_consent = true;
+        }
         for Chain { hops, sent, received, body, .. } in self.chains.into_values() {
             let (mut sent, mut received) = (sent.into_iter(), received.into_iter());
             for index in hops {

@@ -1,0 +1,112 @@
+//! Carries out a job's [`Probe`]. A job without one sends no command from here.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::consent::ROOTS;
+use super::outcome::{self, Failure};
+use super::state::QUIET_AFTER_CODE;
+use super::tab::Tab;
+use super::time::STAY;
+use super::watch::Watch;
+use crate::visit::{ConsentOutcome, Probe, Visit};
+
+/// Fields of one page that are typed into, those for e-mail first.
+const MOST_FIELDS: usize = 8;
+/// The page's own time after typing. Recorders send every 5 or 10 s.
+const AFTER_TYPING: Duration = Duration::from_secs(12);
+/// In CSS pixels.
+const PHONE: (u32, u32) = (412, 892);
+
+/// Chromium has no Global Privacy Control of its own.
+pub const GPC: &str = "Object.defineProperty(Object.getPrototypeOf(navigator), 'globalPrivacyControl', \
+    { get: () => true, enumerable: true, configurable: true })";
+
+impl Watch {
+    /// For every new page, frame and worker.
+    pub(super) fn set_up_probe(&self, session: &str, identity: &Value) {
+        let send = |method, params| drop(self.cdp.send(session, method, params));
+        if self.probe.gpc {
+            send("Network.setExtraHTTPHeaders", json!({ "headers": { "Sec-GPC": "1" } }));
+            send("Page.addScriptToEvaluateOnNewDocument", json!({ "source": GPC }));
+        }
+        if self.probe.mobile {
+            send("Network.setUserAgentOverride", as_phone(identity.clone()));
+            let (width, height) = PHONE;
+            let metrics = json!({
+                "width": width, "height": height, "screenWidth": width, "screenHeight": height,
+                "deviceScaleFactor": 2, "mobile": true,
+            });
+            send("Emulation.setDeviceMetricsOverride", metrics);
+            send("Emulation.setTouchEmulationEnabled", json!({ "enabled": true, "maxTouchPoints": 5 }));
+        }
+    }
+}
+
+fn as_phone(mut identity: Value) -> Value {
+    let desktop = identity["userAgent"].as_str().unwrap_or_default();
+    let engine =
+        desktop.split_once(") ").map_or("", |(_, engine)| engine).replace(" Safari", " Mobile Safari");
+    identity["userAgent"] = format!("Mozilla/5.0 (Linux; Android 10; K) {engine}").into();
+    identity["platform"] = "Linux armv81".into();
+    let hints = &mut identity["userAgentMetadata"];
+    (hints["platform"], hints["mobile"], hints["architecture"]) = ("Android".into(), true.into(), "".into());
+    identity
+}
+
+impl Tab {
+    /// For the first page, once it has been read.
+    pub async fn probe(&mut self, visit: &mut Visit, deadline: Instant) -> Result<(), Failure> {
+        if self.watch.probe.reload && visit.consent == ConsentOutcome::Rejected {
+            self.leave(false).await?;
+            self.navigate(visit.final_url.as_deref().unwrap_or_default(), None).await?;
+            outcome::of_document(&self.watch, None)?;
+            self.stay(visit, deadline).await?;
+            self.keep_storage(visit).await?;
+        }
+        self.type_markers(visit).await
+    }
+
+    /// Types as a person would, and never presses Enter.
+    pub async fn type_markers(&self, visit: &mut Visit) -> Result<(), Failure> {
+        if !self.watch.probe.typing {
+            return Ok(());
+        }
+        let (script, before) = (include_str!("../../instrumentation/fields.js"), visit.fields_typed);
+        for done in 0..=MOST_FIELDS {
+            let next = format!("() => ({script})(() => ({ROOTS})([]), {})", done < MOST_FIELDS);
+            let Some(kind) = self.call::<String>(&next).await? else { break };
+            for key in if kind == "email" { Probe::EMAIL } else { Probe::TEXT }.chars() {
+                for event in key_events(key) {
+                    self.ask("Input.dispatchKeyEvent", event).await?;
+                }
+            }
+            visit.fields_typed += 1;
+        }
+        if visit.fields_typed == before {
+            return Ok(());
+        }
+        {
+            let mut state = self.watch.state();
+            let latest = (STAY - AFTER_TYPING).as_millis() as f64;
+            state.skipped = state.skipped.min(latest);
+            state.realms.values_mut().for_each(|realm| realm.at = realm.at.min(latest));
+            state.stir(QUIET_AFTER_CODE);
+        }
+        self.pass_time().await?;
+        self.keep_storage(visit).await
+    }
+}
+
+fn key_events(key: char) -> [Value; 2] {
+    let (code, number) = match key {
+        '@' => ("Digit2".to_owned(), 50),
+        '.' => ("Period".to_owned(), 190),
+        letter => (format!("Key{}", letter.to_ascii_uppercase()), letter.to_ascii_uppercase() as u32),
+    };
+    [("keyDown", key.to_string()), ("keyUp", String::new())].map(|(kind, text)| {
+        json!({ "type": kind, "key": key, "code": code, "text": text, "windowsVirtualKeyCode": number })
+    })
+}

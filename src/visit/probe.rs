@@ -1,0 +1,28 @@
+//! What an audit does to a page beyond what a crawl does.
+
+use serde::{Deserialize, Serialize};
+
+/// The default does nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Probe {
+    /// Pass for a phone.
+    pub mobile: bool,
+    /// Send Global Privacy Control.
+    pub gpc: bool,
+    /// Type [`Probe::TEXT`] and [`Probe::EMAIL`] into the page's empty fields.
+    pub typing: bool,
+    /// Load the page again once its consent dialog has been rejected.
+    pub reload: bool,
+}
+
+impl Probe {
+    /// No word, and nothing that hexadecimal could spell.
+    pub const TEXT: &str = "zqvjkwxm";
+    /// It begins with [`Probe::TEXT`], and can belong to no one.
+    pub const EMAIL: &str = "zqvjkwxm@mail.invalid";
+
+    pub fn is_off(&self) -> bool {
+        *self == Self::default()
+    }
+}
