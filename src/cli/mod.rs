@@ -2,6 +2,7 @@
 //!
 //! Results go to standard output through `writeln!`, so that a closed pipe is an error and no panic.
 
+mod audit;
 mod classify;
 mod compare;
 mod crawl;
@@ -29,6 +30,8 @@ struct Cli {
 enum Command {
     /// Make a blocklist from a list of sites: crawl, classify, recrawl and write it
     Generate(generate::Args),
+    /// Show what one site's third parties do, before and after consent
+    Audit(audit::Args),
     /// Visit the sites, and store what they do
     Crawl(crawl::Args),
     /// Read visits that tracker-radar-collector recorded, in place of crawling
@@ -53,6 +56,7 @@ impl Command {
     fn run(self) -> Result<()> {
         match self {
             Self::Generate(args) => generate::run(args),
+            Self::Audit(args) => audit::run(args),
             Self::Crawl(args) => crawl::run(args),
             Self::Import(args) => import::run(args),
             Self::Classify(args) => classify::run(args),
@@ -71,7 +75,7 @@ pub fn run() -> ExitCode {
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {}", trackhound::render::terminal_text(&format!("{error:#}")));
-            ExitCode::FAILURE
+            if error.is::<audit::Found>() { audit::Found::STATUS.into() } else { ExitCode::FAILURE }
         }
     }
 }

@@ -152,7 +152,8 @@ fn start(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
-fn hashes(value: &str) -> [String; 3] {
+/// MD5, SHA-1 and SHA-256, in hexadecimal.
+pub fn hashes(value: &str) -> [String; 3] {
     let hex = |digest: &[u8]| {
         digest
             .iter()

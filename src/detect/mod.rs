@@ -3,6 +3,7 @@
 //! A visit becomes a `Scene` (who sent what where), then sightings (behaviour bits and direct
 //! evidence for each endpoint), which add up to a [`Survey`] that [`judge`] turns into verdicts.
 
+mod close_up;
 mod conduct;
 mod cookie;
 pub mod evaluate;
@@ -23,8 +24,13 @@ pub mod train;
 mod traits;
 mod verdict;
 
+pub use close_up::CloseUp;
+pub use cookie::CookieLine;
+pub use exchange::is_report;
 pub use judge::{Verdicts, judge};
+pub use markers::hashes;
 pub use model::{Model, ScriptTree};
+pub use proof::{Proof, payload};
 pub use scene::Relays;
 pub use seed::{Listed, Seeds};
 pub use survey::{Digest, Survey};

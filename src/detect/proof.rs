@@ -44,7 +44,8 @@ pub struct Proof<'a> {
     pub suppliers: Vec<&'a str>,
 }
 
-fn payload(request: &Request) -> String {
+/// The readable text of all that a page put into a request.
+pub fn payload(request: &Request) -> String {
     let headers = request
         .headers
         .iter()

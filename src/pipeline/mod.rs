@@ -1,6 +1,7 @@
 //! The stages, from a list of sites to a blocklist: the library's front door.
 
 mod analyse;
+mod audit;
 mod choices;
 mod compare;
 mod crawl;
@@ -12,6 +13,7 @@ mod rules;
 mod sites;
 
 pub use analyse::{AnalyseOptions, Analysis, analyse};
+pub use audit::{AuditOptions, audit};
 pub use choices::{ListChoices, ListOptions, Previous, Remembered};
 pub use compare::{compare, missing_from};
 pub use crawl::{CrawlOptions, crawl};

@@ -1,5 +1,6 @@
 //! The tables and pages that people read. No parameter's value may reach any of them.
 
+pub mod audit;
 pub mod comparison;
 mod crawl;
 pub mod model;

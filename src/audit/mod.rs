@@ -1,0 +1,166 @@
+//! What one site's third parties do: a pure function of a few loads of that site.
+//!
+//! Verdicts and evidence come from [`crate::detect`]. An [`Audit`] is also the format of `--format
+//! json` and of a baseline, so no key may be renamed, and it holds no cookie's or parameter's value.
+
+mod baseline;
+mod findings;
+mod kind;
+mod load;
+mod purposes;
+mod scripts;
+mod stored;
+mod third_parties;
+mod typing;
+mod verdict;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+pub use self::baseline::{Baseline, Change, Subject};
+pub use self::findings::Finding;
+pub use self::kind::{FindingKind, Gravity};
+use self::load::{Examined, Secrets};
+pub use self::load::{Load, Stage};
+pub use self::scripts::Script;
+pub use self::stored::{Cookie, StoredKey};
+pub use self::third_parties::{Sent, ThirdParty};
+pub use self::verdict::Outcome;
+use crate::detect::Model;
+use crate::filters::FilterList;
+use crate::visit::Visit;
+
+#[derive(Debug, Serialize)]
+pub struct Audit {
+    /// The version of this format.
+    pub format: u32,
+    /// The page that redirects ended on.
+    pub url: String,
+    pub site: String,
+    pub verdict: Outcome,
+    /// The verdict in a sentence.
+    pub headline: String,
+    /// What could not be looked at. An audit with a gap never passes.
+    pub gaps: Vec<String>,
+    pub conditions: Conditions,
+    pub loads: Vec<Load>,
+    /// Gravest first.
+    pub findings: Vec<Finding>,
+    /// Trackers, then other third parties' scripts, then the site's own.
+    pub scripts: Vec<Script>,
+    pub third_parties: Vec<ThirdParty>,
+    pub cookies: Vec<Cookie>,
+    pub storage: Vec<StoredKey>,
+    /// The other sites that the page's links and forms lead to.
+    pub linked_hosts: BTreeSet<String>,
+    /// The lists that `stopped_by` may name.
+    pub lists: Vec<String>,
+    /// Since the baseline, if there is one.
+    pub changes: Option<Vec<Change>>,
+    /// A JPEG of the page in each load, if one was asked for.
+    #[serde(skip)]
+    pub pictures: BTreeMap<Stage, Vec<u8>>,
+}
+
+/// What someone would need to repeat the audit.
+#[derive(Debug, Serialize)]
+pub struct Conditions {
+    pub date: String,
+    pub program: String,
+    pub browser: String,
+    pub model: String,
+    pub language: String,
+    pub time_zone: String,
+    pub screen: String,
+    pub mobile: bool,
+    pub logged_in: bool,
+    pub cnames_checked: bool,
+    pub fields_typed: u32,
+    pub further_pages: Vec<String>,
+}
+
+/// All that an audit needs besides the visits.
+pub struct Context<'a> {
+    pub model: &'a Model,
+    pub model_name: String,
+    pub lists: &'a [FilterList],
+    /// The names and values of the cookies that the visits began with.
+    pub login: Vec<(&'a str, &'a str)>,
+    pub cnames_checked: bool,
+    /// Hosts and domains that are known to be dead.
+    pub allow_unreachable: &'a [String],
+}
+
+impl Audit {
+    pub const FORMAT: u32 = 1;
+
+    /// `None` if no visit is good.
+    pub fn of(visits: &[(Stage, Visit)], context: &Context) -> Option<Self> {
+        let first = visits.iter().map(|(_, visit)| visit).find(|visit| visit.is_good())?;
+        let secrets = Secrets::new(&context.login, &first.job.entry);
+        let examined: Vec<_> = visits
+            .iter()
+            .filter_map(|(stage, visit)| Examined::of(*stage, visit, context, &secrets))
+            .collect();
+        let third_parties = third_parties::of(&examined);
+        let (cookies, storage) = (stored::cookies(&examined, &context.login), stored::keys(&examined));
+        let findings = findings::of(&examined, &cookies);
+        let site = first.site()?;
+        let links = first.look.iter().flat_map(|look| &look.links);
+        let pictures =
+            visits.iter().filter_map(|(stage, visit)| Some((*stage, visit.look.as_ref()?.picture.to_vec())));
+        let mut audit = Self {
+            format: Self::FORMAT,
+            url: secrets.file(first.final_url.as_deref()?),
+            verdict: Outcome::Inconclusive,
+            headline: String::new(),
+            gaps: verdict::gaps(visits, &third_parties, context.allow_unreachable),
+            conditions: Conditions::of(first, visits, context, &secrets),
+            loads: visits.iter().map(|(stage, visit)| Load::of(*stage, visit, &examined, &cookies)).collect(),
+            scripts: scripts::of(&examined, &findings, &cookies, &storage),
+            linked_hosts: links
+                .filter(|host| crate::visit::domain_of_host(host) != site)
+                .map(|host| secrets.hide(host))
+                .collect(),
+            lists: context.lists.iter().map(|list| list.name.clone()).collect(),
+            changes: None,
+            pictures: pictures.filter(|(_, picture)| !picture.is_empty()).collect(),
+            site,
+            findings,
+            third_parties,
+            cookies,
+            storage,
+        };
+        (audit.verdict, audit.headline) = verdict::of(&audit);
+        Some(audit)
+    }
+
+    pub fn found(&self, kind: FindingKind) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(move |finding| finding.kind == kind)
+    }
+
+    pub fn trackers(&self) -> impl Iterator<Item = &ThirdParty> {
+        self.third_parties.iter().filter(|party| party.tracker)
+    }
+}
+
+impl Conditions {
+    fn of(first: &Visit, visits: &[(Stage, Visit)], context: &Context, secrets: &Secrets) -> Self {
+        let device = |name: &str| first.device.get(name).cloned().unwrap_or_default();
+        Self {
+            date: jiff::Timestamp::from_second(first.started).unwrap_or_default().to_string(),
+            program: concat!(env!("CARGO_PKG_NAME"), " ", env!("CARGO_PKG_VERSION")).into(),
+            browser: first.observer.browser.clone(),
+            model: context.model_name.clone(),
+            language: device("language"),
+            time_zone: device("time zone"),
+            screen: device("screen"),
+            mobile: first.job.probe.mobile,
+            logged_in: !context.login.is_empty(),
+            cnames_checked: context.cnames_checked,
+            fields_typed: visits.iter().map(|(_, visit)| visit.fields_typed).max().unwrap_or(0),
+            further_pages: first.further_pages.iter().map(|page| secrets.file(page)).collect(),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The cookies and stored keys that the loads left behind, by name only.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::Stage;
+use super::load::{Contact, Examined};
+use crate::detect::CookieLine;
+use crate::parties::Party;
+use crate::render::counted;
+use crate::visit::{Calls, domain_of, domain_of_host, without_query};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Cookie {
+    pub name: String,
+    pub domain: String,
+    pub party: Party,
+    /// `None` if it ends with the browser's session.
+    pub lifetime_seconds: Option<i64>,
+    pub http_only: bool,
+    pub same_site: String,
+    /// The scripts and answers that set it.
+    pub set_by: BTreeSet<String>,
+    /// The loads that ended with it in the jar.
+    pub loads: BTreeSet<Stage>,
+    pub stopped_by: BTreeSet<String>,
+}
+
+impl Cookie {
+    pub fn lifetime(&self) -> String {
+        match self.lifetime_seconds.map(|seconds| (seconds.max(0) as usize + 30) / 60) {
+            None => "session".into(),
+            Some(minutes @ ..120) => counted(minutes, "minute"),
+            Some(minutes @ ..2880) => counted((minutes + 30) / 60, "hour"),
+            Some(minutes) => counted((minutes + 720) / 1440, "day"),
+        }
+    }
+}
+
+/// A key of local or session storage.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct StoredKey {
+    pub key: String,
+    /// False if its writer uses session storage alone, which ends with the tab.
+    pub lasting: bool,
+    pub set_by: BTreeSet<String>,
+    pub loads: BTreeSet<Stage>,
+}
+
+/// The script that made a call, and the third party that had it do so.
+fn writers<'a>(load: &Examined, calls: &'a Calls) -> impl Iterator<Item = &'a str> {
+    let caller = calls.stack.last().filter(|script| load.file(script).is_some_and(Contact::is_third));
+    calls.stack.first().into_iter().chain(caller).map(String::as_str)
+}
+
+/// Third parties' first. Those of the `login` are left out.
+pub fn cookies(loads: &[Examined], login: &[(&str, &str)]) -> Vec<Cookie> {
+    let mut cookies = BTreeMap::new();
+    for load in loads {
+        // By name: the domain that it must be for if that is known, the setter, and its request.
+        let mut setters = BTreeMap::<_, Vec<_>>::new();
+        for calls in &load.visit.calls {
+            let lines = ["Document.cookie=", "CookieStore.set"].iter().filter_map(|api| calls.apis.get(*api));
+            for line in lines.flatten() {
+                let scripts =
+                    writers(load, calls).map(|script| (None, load.secrets.file(script), load.file(script)));
+                setters.entry(CookieLine::parse(line).name).or_default().extend(scripts);
+            }
+        }
+        for contact in &load.contacts {
+            let (url, response) = (&contact.request.url, contact.request.response.as_ref());
+            for line in response
+                .and_then(|response| response.headers.get("set-cookie"))
+                .iter()
+                .flat_map(|lines| lines.lines())
+            {
+                let setter = (domain_of(url), load.secrets.request(without_query(url)), Some(contact));
+                setters.entry(CookieLine::parse(line).name).or_default().push(setter);
+            }
+        }
+        for found in &load.visit.cookies {
+            let host = found.domain.trim_start_matches('.');
+            let party = load.parties.standing(&load.site, host).party();
+            if party == Party::First && login.iter().any(|(name, _)| *name == found.name) {
+                continue;
+            }
+            let cookie =
+                cookies.entry((party == Party::First, &found.domain, &found.name)).or_insert_with(|| {
+                    Cookie {
+                        name: load.secrets.hide(&found.name),
+                        domain: load.secrets.hide(&found.domain),
+                        party,
+                        lifetime_seconds: found.expires.map(|end| end - load.visit.started),
+                        http_only: found.http_only,
+                        same_site: found.same_site.clone(),
+                        set_by: BTreeSet::new(),
+                        loads: BTreeSet::new(),
+                        stopped_by: BTreeSet::new(),
+                    }
+                });
+            cookie.loads.insert(load.stage);
+            for (domain, setter, request) in setters.get(found.name.as_str()).into_iter().flatten() {
+                if domain.as_deref().is_none_or(|domain| domain == domain_of_host(host)) {
+                    let lists = request.map(|request| request.stopped_by.clone()).unwrap_or_default();
+                    cookie.stopped_by =
+                        if cookie.set_by.is_empty() { lists } else { &cookie.stopped_by & &lists };
+                    cookie.set_by.insert(setter.clone());
+                }
+            }
+        }
+    }
+    cookies.into_values().collect()
+}
+
+pub fn keys(loads: &[Examined]) -> Vec<StoredKey> {
+    let mut keys = BTreeMap::<String, StoredKey>::new();
+    for load in loads {
+        let used = load.visit.attributions();
+        let mut note = |key: &str, writer: Option<&str>| {
+            let stored = keys.entry(load.secrets.hide(key)).or_default();
+            let lasts =
+                |script| used.get(script).is_some_and(|used| used.executed.contains("Window.localStorage"));
+            stored.lasting |= writer.map_or(stored.set_by.is_empty(), lasts);
+            stored.set_by.extend(writer.map(|script| load.secrets.file(script)));
+            stored.loads.insert(load.stage);
+        };
+        for calls in &load.visit.calls {
+            for pair in calls.apis.get("Storage.setItem").into_iter().flatten() {
+                let key = pair.split('=').next().unwrap_or_default();
+                writers(load, calls).for_each(|script| note(key, Some(script)));
+            }
+        }
+        load.visit.storage.values().flat_map(BTreeMap::keys).for_each(|key| note(key, None));
+    }
+    keys.into_iter().map(|(key, stored)| StoredKey { key, ..stored }).collect()
+}

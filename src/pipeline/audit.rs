@@ -1,0 +1,123 @@
+//! The loads of one audit.
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, bail};
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+use crate::audit::{Audit, Baseline, Context, Stage};
+use crate::browser::{self, Browser, Login};
+use crate::detect::Model;
+use crate::filters::FilterList;
+use crate::visit::{Consent, ConsentOutcome, Job, Probe, Status, Visit, fingerprint};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct AuditOptions {
+    /// Also follow up to N links of the page
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=100))]
+    pub pages: u32,
+    /// Visit as a phone
+    #[arg(long)]
+    pub mobile: bool,
+    /// Start with the site's cookies from this cookies.txt or JSON export; their values are shown nowhere
+    #[arg(long, value_name = "FILE")]
+    pub cookies: Option<PathBuf>,
+    /// First open a window, in which you log in or pass a challenge
+    #[arg(long, conflicts_with = "cookies")]
+    pub headed: bool,
+    /// Type nothing into the page's forms, and so find no key logging or form leak
+    #[arg(long)]
+    pub no_typing: bool,
+    /// Show which findings these lists would stop
+    #[arg(long, value_name = "LIST", num_args = 1..)]
+    pub against: Vec<PathBuf>,
+    /// Show what has changed since this output of `audit --format json`
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// Third-party hosts or domains that are dead, and not cut off by a filter
+    #[arg(long, value_name = "HOST", value_delimiter = ',')]
+    pub allow_unreachable: Vec<String>,
+    /// A model from `trackhound model train` [default: the one built in]
+    #[arg(long, value_name = "FILE")]
+    pub model: Option<PathBuf>,
+    /// Keep a picture of each load, unless it is behind a login.
+    #[arg(skip)]
+    pub pictures: bool,
+}
+
+/// Audits the site at `entry`, and fails if it does not load. With `headed`, `logged_in` is called
+/// once the window is open, and returns when the person is done.
+pub fn audit(
+    entry: &str,
+    options: &AuditOptions,
+    browser: browser::Options,
+    logged_in: impl FnOnce() + Send + 'static,
+) -> Result<Audit> {
+    let baseline = options.baseline.as_deref().map(Baseline::read).transpose()?;
+    let lists = FilterList::read_all(&options.against, &[])?;
+    let model = options.model.as_deref().map_or_else(Model::shipped, super::read_model)?;
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let login = match &options.cookies {
+        Some(path) => Login::read(path, entry)?,
+        None if options.headed => {
+            let done = async { drop(tokio::task::spawn_blocking(logged_in).await) };
+            runtime.block_on(Login::by_hand(browser.clone(), entry, done))?
+        }
+        None => Login::default(),
+    };
+    let cnames_checked = browser.proxy.is_none() || browser.dns.is_some();
+    let job = Job {
+        entry: entry.to_owned(),
+        further_pages: options.pages,
+        picture: options.pictures && login.pairs().next().is_none(),
+        probe: Probe { mobile: options.mobile, typing: !options.no_typing, ..Probe::default() },
+        ..Job::default()
+    };
+    let visits = runtime.block_on(async {
+        let at_once = browser.jobs();
+        loads(&Browser::new(browser)?.logged_in(login.clone()), &job, at_once).await
+    })?;
+    let source = options.model.as_ref().and_then(|path| path.file_name()).unwrap_or("built-in".as_ref());
+    let context = Context {
+        model_name: format!("{} ({:.8})", source.display(), fingerprint(model.to_json()?)),
+        model: &model,
+        lists: &lists,
+        login: login.pairs().collect(),
+        cnames_checked,
+        allow_unreachable: &options.allow_unreachable,
+    };
+    let mut audit = Audit::of(&visits, &context).context("no page loaded")?;
+    audit.changes = baseline.map(|baseline| baseline.changes(&audit)).transpose()?;
+    Ok(audit)
+}
+
+/// Where there is no dialog to accept, leaving it unanswered or rejecting it could show nothing new.
+async fn loads(browser: &Browser, job: &Job, at_once: usize) -> Result<Vec<(Stage, Visit)>> {
+    let load = async |stage| {
+        let consent = match stage {
+            Stage::AfterAccept => Consent::Accept,
+            Stage::AfterReject => Consent::Reject,
+            Stage::BeforeConsent | Stage::Gpc => Consent::Ignore,
+        };
+        let probe = Probe { gpc: stage == Stage::Gpc, reload: stage == Stage::AfterReject, ..job.probe };
+        anyhow::Ok((stage, browser.visit(Job { consent, probe, ..job.clone() }).await?))
+    };
+    let both = |stages: [Stage; 2]| stream::iter(stages).map(&load).buffered(at_once).try_collect::<Vec<_>>();
+    let mut visits = both([Stage::AfterAccept, Stage::Gpc]).await?;
+    let (stage, first) = &mut visits[0];
+    if !first.is_good() {
+        let hint = match first.status {
+            Status::BotWall => "\nhint: with --headed, you can pass the challenge yourself",
+            _ => "",
+        };
+        let page = crate::blocklist::shown_file(&first.first_url);
+        bail!("{page} did not load ({}): {}{hint}", first.status, first.reason);
+    }
+    if first.consent == ConsentOutcome::NoDialog {
+        *stage = Stage::BeforeConsent;
+    } else {
+        visits.extend(both([Stage::AfterReject, Stage::BeforeConsent]).await?);
+    }
+    visits.sort_by_key(|(stage, _)| *stage);
+    Ok(visits)
+}

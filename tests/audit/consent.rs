@@ -1,0 +1,52 @@
+//! Before consent, after each answer, and with Global Privacy Control.
+
+use serde_json::json;
+
+use crate::run::{found, item, json, site, tracker};
+use crate::support::{Pages, Web};
+
+/// A site whose dialog loads `stats.test` on acceptance, and runs `more` with the answer, then and on later loads.
+fn with_dialog(more: &str, pages: Pages) -> Web {
+    let body = format!(
+        "<div id=box style='position:fixed;bottom:0;background:#fff'>We use cookies to measure visits.
+        <button onclick=\"answer('yes')\">Accept all</button><button onclick=\"answer('no')\">Reject all</button></div>
+        <script>
+        const load = (src) => document.head.append(Object.assign(document.createElement('script'), {{ src }}));
+        const isReturn = Boolean(localStorage.choice);
+        function answer(choice) {{
+            localStorage.choice = choice;
+            box.remove();
+            if (choice === 'yes') load('https://stats.test/t.js');
+            {more}
+        }}
+        if (isReturn) answer(localStorage.choice);
+        </script>"
+    );
+    site(&body, pages)
+}
+
+#[test]
+fn tracker_that_waits_for_a_reload_after_rejection_is_the_headline_and_pings_are_apart() {
+    let more = "if (isReturn) load('https://sly.test/t.js');
+        navigator.sendBeacon('https://ping.test/p?page=' + encodeURIComponent(location.href));";
+    let audit =
+        json(&with_dialog(more, Pages::new().file("https://sly.test/t.js", tracker("sly.test"))), &[]);
+    assert_eq!(audit["verdict"], "tracks_after_rejection");
+    assert_eq!(found(&audit, "tracking-after-rejection"), "sly.test");
+    assert_eq!(found(&audit, "cookieless-ping"), "ping.test");
+    assert_eq!(item(&audit["third_parties"], "domain", "stats.test")["tracks_in"], json!(["after_accept"]));
+    assert_eq!(item(&audit["loads"], "name", "before_consent")["third_parties"], 0);
+}
+
+#[test]
+fn what_came_before_a_rejection_is_not_counted_after_it() {
+    let early = format!("}} if (!isReturn && !navigator.globalPrivacyControl) {} {{", tracker("early.test"));
+    let web = with_dialog(&early, Pages::new());
+    let audit = json(&web, &[]);
+    assert_eq!(audit["verdict"], "tracks");
+    assert_eq!(found(&audit, "tracking-before-consent"), "early.test");
+    assert_eq!(found(&audit, "tracking-after-rejection") + &found(&audit, "tracking-despite-gpc"), "");
+    assert_eq!(item(&audit["loads"], "name", "after_reject")["trackers"], 0);
+    let pages = web.seen().into_iter().filter(|seen| seen.url == "https://site.test/");
+    assert_eq!(pages.filter(|seen| seen.headers.get("sec-gpc").is_some_and(|value| value == "1")).count(), 1);
+}

@@ -1,0 +1,119 @@
+//! What an audit finds, and what it leaves alone.
+
+use axum::http::header::SET_COOKIE;
+use axum::response::Redirect;
+use serde_json::json;
+
+use crate::run::{audit, file, found, item, json, script, site, tracker};
+use crate::support::{GIF, Pages};
+
+#[test]
+fn script_is_shown_with_its_chain_apis_requests_and_cookies() {
+    let manager = "document.head.append(Object.assign(document.createElement('script'), { src: 'https://stats.test/t.js?account=7' }))";
+    let pages = Pages::new()
+        .file("https://tags.test/m.js", manager)
+        .file(
+            "https://cdn.test/menu.js",
+            "document.querySelector('h1').textContent = 'Hello'; sessionStorage.setItem('open', 'no')",
+        )
+        .file("https://site.test/app.js", "document.cookie = 'theme=dark'")
+        .file("https://site.test/copy.js", tracker("vendor.test"));
+    let body =
+        ["https://tags.test/m.js", "https://cdn.test/menu.js", "/app.js", "/copy.js"].map(script).concat();
+    let (_folder, list) = file("||tags.test^\n");
+    let audit = json(&site(&body, pages), &["--against", &list]);
+
+    assert_eq!(audit["verdict"], "tracks");
+    let stats = item(&audit["scripts"], "url", "https://stats.test/t.js");
+    assert_eq!([&stats["party"], &stats["tracker"]], [&json!("third"), &json!(true)]);
+    assert_eq!(stats["loaded_by"], json!(["https://site.test/", "https://tags.test/m.js"]));
+    assert_eq!(stats["apis"]["Network"], json!(["Navigator.sendBeacon"]));
+    assert_eq!(stats["sent"][0]["url"], "https://stats.test/hit?u=<id>&p=<url>&r=<url>");
+    assert_eq!(stats["cookies"][0]["lifetime_seconds"].as_i64().unwrap() / 86_400, 365);
+    assert_eq!(stats["stopped_by"], json!(["file.txt"]), "its loader is listed");
+    let menu = item(&audit["scripts"], "url", "https://cdn.test/menu.js");
+    assert_eq!([&menu["tracker"], &menu["storage"][0]["lasting"]], [false, false]);
+    let app = item(&audit["scripts"], "url", "https://site.test/app.js");
+    assert_eq!([&app["party"], &app["tracker"]], [&json!("first"), &json!(false)]);
+    let copy = item(&audit["findings"], "kind", "tracker-copy");
+    assert_eq!([&copy["script"], &copy["stopped_by"]], [&json!("https://site.test/copy.js"), &json!([])]);
+    assert_eq!(audit["loads"].as_array().unwrap().len(), 2, "without a dialog, the others could not differ");
+    assert_eq!(audit["conditions"]["language"], "en-US");
+}
+
+#[test]
+fn pixels_syncing_fingerprints_and_plain_http_are_found() {
+    const ID: &str = "9f8a7c6e5d4b3a21";
+    let cookie = [(SET_COOKIE, format!("id={ID}; Max-Age=31536000; SameSite=None; Secure"))];
+    let canvas = "const canvas = document.createElement('canvas');
+        canvas.getContext('2d').fillText('Sphinx of black quartz, judge my vow', 2, 20);
+        navigator.sendBeacon('https://print.test/p', canvas.toDataURL())";
+    let pages = Pages::new()
+        .route("https://ads.test/px", || async {
+            (cookie, Redirect::temporary(&format!("https://broker.test/sync?partner={ID}")))
+        })
+        .file("https://broker.test/sync", GIF)
+        .file("https://print.test/f.js", canvas)
+        .route("http://site.test/", || async { Redirect::temporary("https://site.test/") });
+    let web = site(
+        &("<img src=https://ads.test/px?page=https://site.test/>".to_owned()
+            + &script("https://print.test/f.js")),
+        pages,
+    );
+    let output = web.trackhound(["audit", "http://site.test/", "--format", "json"]).output().unwrap();
+    let audit = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(found(&audit, "third-party-cookie"), "ads.test");
+    assert_eq!(found(&audit, "cookie-syncing"), "broker.test");
+    assert_eq!(found(&audit, "advertising-pixel"), "ads.test broker.test");
+    assert_eq!(found(&audit, "canvas-fingerprinting"), "print.test");
+    assert_eq!(found(&audit, "unencrypted-request"), "site.test");
+    assert!(!audit.to_string().contains(ID));
+}
+
+#[test]
+fn typing_shows_key_loggers_and_leaks_but_submits_nothing_and_spares_secrets() {
+    let form = "<form action=/order><input type=email name=m onchange='this.form.submit()'>
+        <input name=street onchange='this.form.requestSubmit()'><input type=password name=secret1>
+        <input name=secret2 autocomplete=cc-number><label>Card number <input name=secret3></label>
+        <input name=secret4 value=mine></form>
+        <script>document.forms[0].onsubmit = () => fetch('/order');
+        addEventListener('input', ({ target }) => fetch('/touched/' + target.name))</script>";
+    let hash = "addEventListener('change', async ({ target }) => {
+        const hash = await crypto.subtle.digest('SHA-256', new TextEncoder().encode(target.value));
+        setTimeout(() => navigator.sendBeacon('https://hash.test/m', new Uint8Array(hash).toHex()), 3000) })";
+    let pages = Pages::new()
+        .file(
+            "https://keys.test/k.js",
+            "addEventListener('keydown', ({ key }) => navigator.sendBeacon('https://keys.test/k', key))",
+        )
+        .file("https://hash.test/h.js", hash)
+        .file(
+            "https://check.test/c.js",
+            "addEventListener('keydown', ({ key, target }) => target.title = key + target.value)",
+        );
+    let scripts =
+        ["https://keys.test/k.js", "https://hash.test/h.js", "https://check.test/c.js"].map(script).concat();
+    let web = site(&(scripts + form), pages);
+    json(&web, &["--no-typing"]);
+    assert!(!web.saw("https://site.test/touched/"));
+
+    let audit = json(&web, &[]);
+    assert_eq!(found(&audit, "key-logging"), "keys.test");
+    assert_eq!(found(&audit, "form-leak"), "hash.test");
+    assert_eq!(item(&audit["findings"], "kind", "form-leak")["details"][0], "a hash of the e-mail address");
+    assert_eq!(item(&audit["scripts"], "url", "https://keys.test/k.js")["tracker"], true);
+    assert_eq!(item(&audit["scripts"], "url", "https://check.test/c.js")["tracker"], false);
+    assert!(web.saw("https://site.test/touched/street"));
+    assert!(!web.saw("https://site.test/touched/secret") && !web.saw("https://site.test/order"));
+}
+
+#[test]
+fn text_from_a_page_stays_text_in_every_format() {
+    let hostile = r"localStorage.setItem('@SUM(1)<img src\x1b[2J>', 'x')";
+    let web = site(&script("https://odd.test/o.js"), Pages::new().file("https://odd.test/o.js", hostile));
+    let [text, csv, html] = ["text", "csv", "html"].map(|format| audit(&web, &["--format", format]).stdout);
+    assert!(text.starts_with("No third-party tracker was found on site.test"), "{text}");
+    assert!(text.contains(r"<img src\u{1b}[2J>") && !text.contains('\x1b'));
+    assert!(csv.contains("storage,'@SUM(1)"), "{csv}");
+    assert!(html.contains("@SUM(1)&#60;img src") && html.contains("data:image/jpeg"));
+}

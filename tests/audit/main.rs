@@ -1,0 +1,9 @@
+//! `trackhound audit` and the crawl's report, in real Chromium against a web on loopback.
+
+mod checks;
+mod consent;
+mod findings;
+mod run;
+#[path = "../support/mod.rs"]
+mod support;
+mod visitor;

@@ -1,0 +1,97 @@
+//! Who the audit visits as.
+
+use axum::http::HeaderMap;
+use axum::http::header::{COOKIE, SET_COOKIE};
+use axum::response::Html;
+use serde_json::json;
+
+use crate::run::{audit, file, item, json, script, site, tracker};
+use crate::support::{Pages, Web};
+
+const SECRET: &str = "k3j9x0qa7zsecret";
+
+/// Shows a tracker to members only, and copies their session's cookie about.
+fn members_only() -> Pages {
+    let page = |headers: HeaderMap| async move {
+        let is_member = headers.get(COOKIE).is_some_and(|cookies| cookies.to_str().unwrap().contains(SECRET));
+        let inside = format!(
+            "<script>localStorage.setItem('{SECRET}', 1)</script>{}",
+            script(&format!("https://stats.test/{SECRET}.js"))
+        );
+        Html(if is_member { inside } else { "<p>Please log in <img src=/door>".to_owned() })
+    };
+    Pages::new()
+        .route("https://site.test/", page)
+        .file(&format!("https://stats.test/{SECRET}.js"), tracker("stats.test"))
+}
+
+#[test]
+fn login_cookies_reach_the_site_alone_and_are_shown_nowhere() {
+    let web = Web::serve(members_only());
+    let (_folder, jar) = file(format!(
+        "site.test\tFALSE\t/\tTRUE\t0\tsid\t{SECRET}\n.stats.test\tTRUE\t/\tTRUE\t0\tme\tprivate\n"
+    ));
+    for format in ["text", "json", "csv", "html"] {
+        let run = audit(&web, &["--cookies", &jar, "--format", format]);
+        assert!(run.stdout.contains("https://stats.test/*.js"), "{}{}", run.stdout, run.stderr);
+        assert!(!(run.stdout + &run.stderr).contains(SECRET), "{format}");
+    }
+    assert!(web.seen().iter().all(|seen| !format!("{:?}", seen.headers).contains("private")));
+}
+
+#[cfg(unix)]
+#[test]
+fn session_from_a_window_is_used_for_the_audit() {
+    use std::io::Write;
+    use std::os::unix::fs::PermissionsExt;
+    use std::process::{Command, Stdio};
+
+    let door = || async {
+        ([(SET_COOKIE, format!("sid={SECRET}"))], axum::response::Redirect::temporary("/inside"))
+    };
+    let web = Web::serve(members_only().route("https://site.test/door", door));
+    // A full browser whose windows need no display.
+    let (folder, browser) = file("#!/bin/sh\nexec chromium --ozone-platform=headless \"$@\"\n");
+    for path in [folder.path(), browser.as_ref()] {
+        std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    let mut child = Command::new(env!("CARGO_BIN_EXE_trackhound"))
+        .args([
+            "audit",
+            "site.test",
+            "--headed",
+            "--browser",
+            &browser,
+            "--proxy",
+            &web.proxy(),
+            "--insecure",
+        ])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    for _ in 0..1200 {
+        if web.saw("https://site.test/inside") || child.try_wait().unwrap().is_some() {
+            break;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(50));
+    }
+    child.stdin.take().unwrap().write_all(b"\n").unwrap();
+    let text = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
+    assert!(text.starts_with("site.test tracks visitors") && text.contains("logged in"), "{text}");
+}
+
+#[test]
+fn phone_is_what_the_site_sees_and_further_pages_are_read() {
+    let body = "<meta name=viewport content='width=device-width'><a href=/more>More</a>
+        <script>fetch(`/device/${innerWidth}/${navigator.maxTouchPoints}/${navigator.userAgentData.mobile}`)</script>";
+    let web = site(body, Pages::new().page("https://site.test/more", script("https://stats.test/t.js")));
+    let audit = json(&web, &["--mobile", "--pages", "1"]);
+    assert!(web.saw("https://site.test/device/412/5/true"));
+    let page = web.seen().into_iter().find(|seen| seen.url == "https://site.test/").unwrap();
+    assert!(page.headers["user-agent"].to_str().unwrap().contains("Android"));
+    assert_eq!(
+        item(&audit["scripts"], "url", "https://stats.test/t.js")["loaded_by"],
+        json!(["https://site.test/more"])
+    );
+}
