@@ -12,23 +12,25 @@
  *   than it was last told, or that there are too many to skip
  */
 function clock({ apply, construct, bare, overrides }, announce) {
-  /** Timers known at once. A storm of more, or of more runs, is left to real time. */
-  const MOST_TIMERS = 4000;
-  /** Timers run early in one realm. */
-  const MOST_RUNS = 2500;
-  /** Animation frames and background work waited for in one realm. */
-  const MOST_WAITS = 24;
+  /** Timers known at once, and run early. A storm of more is left to real time. */
+  const [MOST_TIMERS, MOST_RUNS] = [4000, 10000];
+  /** Stops in one realm for animation frames, for background work and for new time-outs. */
+  const allowed = { frames: 24, work: 40, guards: 60 };
+  /** A shorter timer is no time-out for an answer. */
+  const SHORTEST_GUARD = 250;
 
-  const global = globalThis;
-  const { setTimeout: later, clearTimeout: cancel, requestAnimationFrame: onFrame } = global;
+  const global = /** @type {any} */ (globalThis);
+  const { setTimeout: realTimeout, clearTimeout: cancel, requestAnimationFrame: onFrame, navigation, Promise } = global;
   const realNow = performance.now.bind(performance);
   const realDate = Date.now;
-  const { floor, max } = Math;
+  const { ceil, floor, max } = Math;
   const Channel = MessageChannel;
-  const port1 = /** @type {Function} */ (Object.getOwnPropertyDescriptor(Channel.prototype, 'port1')?.get);
-  const port2 = /** @type {Function} */ (Object.getOwnPropertyDescriptor(Channel.prototype, 'port2')?.get);
-  const listen = /** @type {Function} */ (Object.getOwnPropertyDescriptor(MessagePort.prototype, 'onmessage')?.set);
+  /** @type {(holder: object, key: string) => any} */
+  const accessor = Object.getOwnPropertyDescriptor;
+  const [port1, port2] = [accessor(Channel.prototype, 'port1').get, accessor(Channel.prototype, 'port2').get];
+  const listen = accessor(MessagePort.prototype, 'onmessage').set;
   const { postMessage } = MessagePort.prototype;
+  const { addEventListener } = EventTarget.prototype;
 
   /**
    * @typedef {object} Timer
@@ -40,16 +42,27 @@ function clock({ apply, construct, bare, overrides }, announce) {
    */
   /** @type {Record<string, Timer>} */
   const timers = bare();
+  /** The ids of the sensor's own timers, which a page that clears every id must not reach. */
+  const ours = bare();
+  /** How often each delay has been asked for. */
+  const delays = bare();
   let size = 0;
-  let skipped = 0;
   let runs = 0;
-  let waits = 0;
+  /** Whole milliseconds, as `Date.now` must stay whole. */
+  let skipped = 0;
   /** When the crawler believes the next timer is due. */
   let told = Infinity;
+  let storm = false;
   /** What the page has started since the last look. */
   const started = { request: false, work: false, frame: false };
 
-  let storm = false;
+  /** @type {(callback: () => void, delay: number) => number} */
+  function later(callback, delay) {
+    const id = realTimeout(callback, delay);
+    ours[id] = true;
+    return id;
+  }
+
   function giveUp() {
     storm = true;
     announce('storm');
@@ -58,7 +71,18 @@ function clock({ apply, construct, bare, overrides }, announce) {
   /** Busy pollers run less and less often while time is skipped, or they would cost seconds. */
   const shortest = () => (runs < 300 ? 4 : runs < 700 ? 100 : 1000);
 
-  /** @type {(repeats: boolean) => typeof overrides[string]} */
+  /**
+   * A page can ask in ways that no wrapper sees, such as `import()` or a message to another frame.
+   * But skipping only does harm if it also sets a time-out, so a new one stops the skip.
+   * @param {number} delay
+   */
+  function noteGuard(delay) {
+    if (delay < SHORTEST_GUARD || (delays[delay] = (delays[delay] ?? 0) + 1) > 3 || allowed.guards-- <= 0) return;
+    started.request = true;
+    started.work ||= global.length > 0 || (global.top !== undefined && global.top !== global);
+  }
+
+  /** @type {(repeats: boolean) => (native: Function, receiver: any, args: any) => number} */
   const set = (repeats) => (native, receiver, args) => {
     const now = realNow();
     const id = apply(native, receiver, args);
@@ -69,20 +93,28 @@ function clock({ apply, construct, bare, overrides }, announce) {
     const due = now + skipped + max(wish, shortest());
     timers[id] = { args, due, realDue: now + wish, every: repeats ? max(wish, 4) : 0, early: 0 };
     size++;
+    noteGuard(wish);
     if (due < told) {
-      if (told !== -Infinity) announce('timer');
+      announce('timer');
       told = -Infinity;
     }
     return id;
   };
-  overrides['Window.setTimeout'] = set(false);
+  const setOnce = (overrides['Window.setTimeout'] = set(false));
   overrides['Window.setInterval'] = set(true);
   overrides['Window.clearTimeout'] = overrides['Window.clearInterval'] = (native, receiver, args) => {
     const id = args.length && (typeof args[0] === 'number' || typeof args[0] === 'string') ? args[0] : 0;
+    if (ours[id]) return undefined;
     if (timers[id]?.early) cancel(timers[id].early);
     if (timers[id]) size--;
     delete timers[id];
     return apply(native, receiver, args);
+  };
+  overrides['Scheduler.postTask'] = (native, receiver, args) => {
+    const options = args.length > 1 ? args[1] : undefined;
+    if (!(options?.delay > 0)) return apply(native, receiver, args);
+    const post = () => apply(native, receiver, [args[0], { ...options, delay: 0 }]);
+    return new Promise((/** @type {Function} */ resolve) => setOnce(realTimeout, global, [() => resolve(post()), options.delay]));
   };
   overrides['Window.requestAnimationFrame'] = (native, receiver, args) => {
     started.frame = true;
@@ -123,7 +155,7 @@ function clock({ apply, construct, bare, overrides }, announce) {
   /** @param {string} id */
   function runEarly(id) {
     const timer = timers[id];
-    skipped += max(0, floor(timer.due - realNow() - skipped) + 1);
+    skipped += max(0, ceil(timer.due - realNow() - skipped));
     runs++;
     if (timer.every) {
       timer.due += max(timer.every, shortest());
@@ -132,7 +164,22 @@ function clock({ apply, construct, bare, overrides }, announce) {
       timer.realDue = 0;
     }
     timer.args[1] = 0;
-    timer.early = apply(later, global, timer.args);
+    timer.early = apply(realTimeout, global, timer.args);
+  }
+
+  let keeper = 0;
+  /** Between skips, timeouts that were set before one are due sooner than their real timers know. */
+  function keepOrder() {
+    let first;
+    for (const id in timers) {
+      const { due, realDue, every } = timers[id];
+      const isAhead = !every && realDue > realNow() + 1 && due - skipped < realDue - 4;
+      if (isAhead && (first === undefined || due < timers[first].due)) first = id;
+    }
+    if (first === undefined) return;
+    const wait = timers[first].due - skipped - realNow();
+    if (wait <= 0) runEarly(first);
+    keeper = later(keepOrder, ceil(wait));
   }
 
   /** @type {MessagePort | undefined} */
@@ -149,50 +196,57 @@ function clock({ apply, construct, bare, overrides }, announce) {
     apply(postMessage, port, [0]);
   }
 
-  /**
-   * Calls `then` after an animation frame, or soon anyway, since hidden frames get none.
-   * @param {() => void} then
-   */
-  function afterFrame(then) {
+  /** Goes on after an animation frame, or soon anyway, since hidden frames get none. */
+  function nextFrame() {
     let called = false;
-    const once = () => called || ((called = true), later(then, 0));
+    const once = () => called || ((called = true), later(nextTask, 0));
+    started.frame = false;
     onFrame(once);
     later(once, 120);
   }
 
+  let pinned = false;
+  /** @param {any} event */
+  const stayPut = (event) => pinned && !event.destination.sameDocument && event.preventDefault();
+
   /**
    * Skips up to `span` milliseconds.
    * @param {number} span
+   * @param {boolean} pin whether to keep the page from reloading or moving on meanwhile
    * @param {(went: number, next: number, working: boolean) => void} done gets the time skipped, the
    *   time to the next timer (-1 for none), and whether the page has started background work
    */
-  function skip(span, done) {
-    const start = skipped;
+  function skip(span, pin, done) {
+    const end = skipped + floor(span);
     const ranBefore = runs;
     told = -Infinity;
+    cancel(keeper);
+    pinned = pin && navigation !== undefined && global.top === global;
+    if (pinned) apply(addEventListener, navigation, ['navigate', stayPut]);
     step = () => {
-      if (started.frame && waits++ < MOST_WAITS) {
-        started.frame = false;
-        return afterFrame(nextTask);
-      }
+      if (started.frame && allowed.frames-- > 0) return nextFrame();
       if (runs === MOST_RUNS && !storm) giveUp();
       const id = storm ? undefined : soonest();
-      const working = started.work && runs > ranBefore && waits++ < MOST_WAITS;
+      const working = started.work && runs > ranBefore && allowed.work-- > 0;
       started.work = false;
       const due = id === undefined ? Infinity : timers[id].due;
       if (!started.request && !working) {
-        if (id !== undefined && due - realNow() <= start + span) {
+        if (id !== undefined && due - realNow() <= end) {
           runEarly(id);
           return void later(nextTask, 0);
         }
-        if (id !== undefined) skipped = max(skipped, start + span);
+        const jump = end - skipped;
+        skipped = max(skipped, end);
+        // An animation that watches the clock gets to see the jump.
+        if (jump >= 1000 && started.frame) return nextFrame();
       }
       told = due;
-      started.request = false;
-      done(skipped - start, id === undefined ? -1 : max(0, due - realNow() - skipped), working);
+      started.request = pinned = false;
+      if (!storm) keepOrder();
+      done(skipped - end + floor(span), id === undefined ? -1 : max(0, due - realNow() - skipped), working);
     };
     nextTask();
   }
 
-  return { started, skip };
+  return { started, skip, later };
 }

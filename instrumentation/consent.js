@@ -90,11 +90,14 @@ async function consent(words, choice, roots) {
       const own = button instanceof HTMLInputElement ? button.value : button.textContent;
       const label = plain(own) || plain(button.ariaLabel) || plain(button.querySelector('slot') && host?.textContent);
       if (!label || label.length > LONGEST_LABEL || says('never', label)) return [];
+      if (button.localName === 'a' && says('document', label)) return [];
       const kind = ['reject', 'save', 'accept', 'settings', 'acknowledge'].find((kind) => says(kind, label));
       const dialog = kind && isShown(button) && dialogOf(button);
       if (!dialog) return [];
       // In a page's own flow, only a plain yes or no to cookies counts.
-      if (!dialog.sure && (leavesPage(button) || kind === 'save' || (kind === 'acknowledge' && label.length > 14))) return [];
+      if (leavesPage(button) && !(dialog.sure && (kind === 'accept' || kind === 'reject'))) return [];
+      if (kind === 'save' && !dialog.box.querySelector('[type=checkbox], [role=switch], [role=checkbox]') && !memory.pressed.size) return [];
+      if (!dialog.sure && (kind === 'save' || (kind === 'acknowledge' && label.length > 14))) return [];
       const rank = (says('all', label) ? 2 : 0) + (button.localName === 'a' ? 0 : 1) - (leavesPage(button) ? 4 : 0);
       return [{ button, kind, rank, box: dialog.box }];
     });
@@ -115,7 +118,7 @@ async function consent(words, choice, roots) {
   await animations();
   let found = findButtons();
   // Scripts fade dialogs out, too.
-  for (let waits = 0; waits < 8 && found.some(({ button, kind }) => kind !== 'settings' && memory.pressed.has(button)); waits++) {
+  for (let waits = 0; waits < 4 && found.some(({ button, kind }) => kind !== 'settings' && memory.pressed.has(button)); waits++) {
     await pause(100);
     await animations();
     found = findButtons();
@@ -127,7 +130,7 @@ async function consent(words, choice, roots) {
   const best = (kind) => found.filter((each) => each.kind === kind).sort((a, b) => b.rank - a.rank)[0];
   const save = best('save');
   const direct = choice === 'accept' ? (best('accept') ?? best('acknowledge') ?? save) : (best('reject') ?? save);
-  const settings = choice === 'reject' ? found.find(({ kind, button }) => kind === 'settings' && !memory.pressed.has(button) && !leavesPage(button)) : undefined;
+  const settings = choice === 'reject' ? found.find(({ kind, button }) => kind === 'settings' && !memory.pressed.has(button) ) : undefined;
   const { button, box } = direct ?? settings ?? {};
   if (!button || !box) return 'noWay';
   const presses = memory.pressed.get(button) ?? 0;

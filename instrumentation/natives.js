@@ -93,7 +93,7 @@ function natives() {
     for (const key of ownKeys(native)) {
       if (key !== 'arguments' && key !== 'caller') defineProperty(wrapper, key, describe(native, key) ?? {});
     }
-    defineProperty(native.prototype, 'constructor', { value: wrapper });
+    if (native.prototype.constructor === native) defineProperty(native.prototype, 'constructor', { value: wrapper });
     return setPrototypeOf(wrapper, getPrototypeOf(native));
   }
 

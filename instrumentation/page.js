@@ -16,19 +16,32 @@ function page() {
     Object.fromEntries(Object.keys(storage).slice(0, 200).map((key) => [key.slice(0, 200), storage.getItem(key)?.slice(0, 4096)]));
 
   return {
-    /** Scrolls to the end of the page in a few steps, so that what waits for a place in view starts. */
-    async scroll() {
-      const STEPS = 4;
-      const room = () => (document.scrollingElement?.scrollHeight ?? 0) - innerHeight;
-      if (room() <= 0) document.dispatchEvent(new Event('scroll', { bubbles: true }));
-      if (scrollY > 0) {
-        scrollTo({ top: 0, behavior: 'instant' });
-        await drawn();
+    /**
+     * Scrolls down the page, or down the box that scrolls in its place.
+     * @param {number} depth how far, from 0 to 1
+     * @param {boolean} closely whether every part must come into view on the way
+     * @returns {Promise<boolean>} whether there is more below
+     */
+    async scroll(depth, closely) {
+      const MOST_STEPS = 8;
+      /** @param {Element} box */
+      const room = (box) => box.scrollHeight - box.clientHeight;
+      const boxes = document.elementsFromPoint(innerWidth / 2, innerHeight / 2).reverse();
+      const root = document.scrollingElement ?? document.documentElement;
+      const box = room(root) > 1 ? root : boxes.find((box) => room(box) > 1 && /auto|scroll/.test(getComputedStyle(box).overflowY));
+      if (!box) {
+        document.dispatchEvent(new Event('scroll', { bubbles: true }));
+        return false;
       }
-      for (let step = STEPS; step > 0 && scrollY < room() - 1; step--) {
-        scrollBy({ top: Math.max(innerHeight, (room() - scrollY) / step), behavior: 'instant' });
-        await drawn();
+      /** @param {number} top */
+      const go = (top) => (box.scrollTo({ top, behavior: 'instant' }), drawn());
+      const target = Math.ceil(room(box) * depth);
+      // Whoever has begun to listen since must see it move.
+      if (box.scrollTop >= target - 1) await go(closely ? 0 : target - box.clientHeight);
+      for (let steps = closely ? MOST_STEPS : 1; steps > 0 && box.scrollTop < target - 1; steps--) {
+        await go(Math.min(target, box.scrollTop + Math.max(box.clientHeight, (target - box.scrollTop) / steps)));
       }
+      return box.scrollTop < room(box) - 1;
     },
 
     storage: () => ({ [origin]: { ...entries(sessionStorage), ...entries(localStorage) } }),

@@ -25,7 +25,7 @@ function sensor(secret, catalogue, parts) {
   const send = global[`${secret}_`];
   delete global[`${secret}_`];
   const sendWithStack = global.console.context(secret).debug;
-  const { queueMicrotask: soon, setTimeout: later, debug, undebug } = global;
+  const { queueMicrotask: soon, debug, undebug } = global;
   const quote = JSON.stringify;
   const isWorker = typeof document === 'undefined';
 
@@ -34,8 +34,23 @@ function sensor(secret, catalogue, parts) {
   const readStack = parts.stacks(kit);
   /** @param {string} news */
   const announce = (news) => send(`[{"${news}":null}]`);
-  const { started, skip } = parts.clock(kit, announce);
+  const { started, skip, later } = parts.clock(kit, announce);
   parts.disguise(kit);
+
+  // The browser does not say whether anyone waits for the rest of an answer.
+  /** @type {(kind: any, when?: (args: any) => boolean) => typeof overrides[string]} */
+  const reading = (kind, when) => {
+    const urlOf = /** @type {Function} */ (describe(kind.prototype, 'url')?.get);
+    const isOne = Object.prototype.isPrototypeOf.bind(kind.prototype);
+    return (native, receiver, args) => {
+      const result = apply(native, receiver, args);
+      if ((!when || when(args)) && isOne(receiver)) send(`[{"reading":${quote(apply(urlOf, receiver, []))}}]`);
+      return result;
+    };
+  };
+  for (const name of ['json', 'text', 'blob', 'arrayBuffer', 'body']) overrides[`Response.${name}`] = reading(Response);
+  overrides['WebSocket.onmessage'] = reading(WebSocket);
+  overrides['EventTarget.addEventListener'] = reading(WebSocket, (args) => args.length > 0 && args[0] === 'message');
 
   // A consent dialog may be out of sight in a closed shadow root.
   const modeOf = global.ShadowRoot && describe(ShadowRoot.prototype, 'mode')?.get;
@@ -261,9 +276,9 @@ function sensor(secret, catalogue, parts) {
   return {
     locationRead,
     flush,
-    /** @param {number} span */
-    skip(span) {
-      skip(span, (went, next, working) => {
+    /** @type {(span: number, pin: boolean) => void} */
+    skip(span, pin) {
+      skip(span, pin, (went, next, working) => {
         for (let i = 0; i < apis.length; i++) {
           if (apis[i].marks & UNWRAPPED && apis[i].holder) lookForStandIn(apis[i]);
         }

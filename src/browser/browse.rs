@@ -15,8 +15,6 @@ use crate::visit::{Consent, ConsentOutcome, Look, Status, Visit};
 const PATIENCE: Duration = Duration::from_secs(33);
 /// The part of a page's time that is kept for skipping what is left and leaving, and its cap.
 const RESERVE: (f64, Duration) = (0.3, Duration::from_secs(5));
-/// How long a page that never becomes quiet is left alone before we act on it anyway.
-pub const RESTLESS: Duration = Duration::from_secs(5);
 
 impl Tab {
     /// Fills in what only the course of the visit can tell. `visit` keeps it if this is cut off.
@@ -27,8 +25,17 @@ impl Tab {
         };
         self.arrive(visit, deadline).await?;
         // The first page matters most, so it may take the time of two.
-        self.stay(visit, share(further.div_ceil(2).max(1) + u32::from(further > 0))).await?;
-        self.look(visit).await?;
+        let first_deadline = share(further.div_ceil(2).max(1) + u32::from(further > 0));
+        loop {
+            self.stay(visit, first_deadline).await?;
+            let document = self.watch.state().top.loader.clone();
+            let looked = self.look(visit).await;
+            // The page may move on while we look.
+            if self.watch.state().top.loader == document {
+                break looked?;
+            }
+        }
+        self.watch.state().is_read = true;
         self.probe(visit, share(further + 1)).await?;
         if further == 0 {
             return self.leave(true).await;
@@ -86,31 +93,11 @@ impl Tab {
         let now = Instant::now();
         let reserve = deadline.saturating_duration_since(now).mul_f64(RESERVE.0).min(RESERVE.1);
         self.patient_until = (deadline - reserve).min(now + PATIENCE);
+        self.leave_by = deadline - reserve / 3;
         if visit.job.consent != Consent::Ignore && visit.consent == ConsentOutcome::Ignored {
             visit.consent = ConsentOutcome::NoDialog;
         }
-        let _ =
-            timeout_at(self.patient_until, self.watch.until(|state| state.top.parsed.then_some(()))).await;
-        self.catch_up(RESTLESS).await?;
-
-        let mut gestured = None;
-        // A dialog, or a listener for gestures, may only come with time.
-        for round in 0..3 {
-            let answered = visit.consent == ConsentOutcome::NoDialog && {
-                visit.consent = self.answer_dialog(visit.job.consent).await?;
-                visit.consent != ConsentOutcome::NoDialog
-            };
-            let listeners = Some(self.watch.state().calls.gesture_listeners);
-            let is_new = std::mem::replace(&mut gestured, listeners) != listeners;
-            if is_new {
-                self.gesture().await?;
-            }
-            if round > 0 && !answered && !is_new {
-                break;
-            }
-            self.pass_time().await?;
-        }
-        Ok(())
+        self.read(visit).await
     }
 
     pub async fn keep_storage(&self, visit: &mut Visit) -> Result<(), Failure> {
@@ -144,10 +131,10 @@ impl Tab {
         };
         let title = visit.device.get("title").map_or("", String::as_str);
         outcome::of_document(&self.watch, Some((title, visit.look.insert(look))))?;
-        if !parsed {
+        // A deferred script that hangs holds back the event, though the whole page is there.
+        if !parsed && self.call("() => document.readyState !== 'loading'").await? != Some(true) {
             return Err(Failure::new(Status::Timeout, "the page never finished loading"));
         }
-        self.watch.state().is_read = true;
         Ok(())
     }
 }

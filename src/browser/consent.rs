@@ -8,8 +8,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::browse::RESTLESS;
 use super::outcome::Failure;
+use super::read::RESTLESS;
+use super::time::Stretch;
 
 use super::state::QUIET_AFTER_CODE;
 use super::tab::Tab;
@@ -19,10 +20,13 @@ const MOST_FRAMES: usize = 16;
 /// Presses for one dialog: its settings, a choice there, and that again by keyboard.
 const MOST_PRESSES: usize = 4;
 /// How long one frame may take to look for a dialog.
-const LOOKING: Duration = Duration::from_secs(4);
+const LOOKING: Duration = Duration::from_secs(8);
 
 /// How long the settings may take to appear.
 const OPENING: Duration = Duration::from_millis(1500);
+
+/// How much of the page's time a dialog has to react to a press.
+const CLOSING: Duration = Duration::from_secs(3);
 
 const WORDS: &str = include_str!("../../instrumentation/consent-words.json");
 pub const ROOTS: &str = include_str!("../../instrumentation/roots.js");
@@ -76,6 +80,7 @@ impl Tab {
             last = step;
             self.watch.state().stir(QUIET_AFTER_CODE);
             self.catch_up(RESTLESS).await?;
+            self.pass_time(Stretch { length: CLOSING, ends_in_real_time: true, pinned: false }).await?;
         }
         Ok(ConsentOutcome::Failed)
     }
@@ -105,7 +110,10 @@ impl Tab {
                 self.call_in::<bool>(session, frame, &MENTIONS_TOPIC, roots)
                     .await
                     .filter(|mentions| *mentions)?;
-                self.call_in(session, frame, &function, roots).await
+                // A frame that may not run scripts never finishes.
+                timeout(LOOKING / 2, self.call_in(session, frame, &function, roots))
+                    .await
+                    .unwrap_or(Some(Step::NoWay))
             };
             timeout(LOOKING, step).await.ok().flatten()
         });

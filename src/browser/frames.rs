@@ -30,9 +30,9 @@ impl Watch {
                     let frame = about["frameId"].as_str().map(str::to_owned);
                     // A worker may be busy before it calls anything.
                     let realm = Realm {
-                        next: frame.is_none().then_some(0.0),
+                        next: frame.is_none().then_some(Duration::ZERO),
                         frame,
-                        at: state.skipped,
+                        went: Some(Duration::ZERO),
                         ..Realm::default()
                     };
                     state.realms.insert((event.session.to_owned(), params["context"]["id"].as_i64()?), realm);
@@ -65,6 +65,7 @@ impl Watch {
             frame: Navigated,
             reason: String,
             delay: f64,
+            url: String,
         }
         let params: Params = event.params()?;
         let state = &mut *self.state();
@@ -89,7 +90,11 @@ impl Watch {
                 state.requests.abandon(&params.frame_id);
                 state.frames.remove(&params.frame_id);
             }
-            "frameScheduledNavigation" if params.delay <= SOON && params.frame_id == state.top.frame => {
+            "frameScheduledNavigation"
+                if params.delay <= SOON
+                    && (params.url != state.top.url || state.top.documents == 1)
+                    && params.frame_id == state.top.frame =>
+            {
                 let due = Instant::now() + Duration::from_secs_f64(params.delay.max(0.0) + 0.25);
                 state.expected.insert(params.frame_id, due);
             }
@@ -115,9 +120,7 @@ impl Watch {
         if let (Some(guard), Some(host)) = (&self.route.guard, host_of(&url)) {
             guard.page_is_from(&host);
         }
-        if url != state.top.url {
-            state.skipped = 0.0;
-        }
+
         let top = &mut state.top;
         (top.loader, top.url, top.parsed) = (loader_id, url, false);
         top.documents += 1;

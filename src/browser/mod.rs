@@ -18,6 +18,7 @@ mod options;
 mod outcome;
 mod probe;
 mod process;
+mod read;
 mod record;
 mod reports;
 mod route;
@@ -124,7 +125,7 @@ impl Browser {
         visit.final_url = visit.final_url.or(state.top.address());
         visit.requests = state.requests.finish(&mut state.scripts, &mut state.room);
         visit.calls = state.calls.finish(&state.scripts, &mut state.room);
-        record::credit_fonts(&mut visit);
+        record::credit_late_loads(&mut visit);
         (visit.sources, visit.cut_short) = (state.sources, state.room.cut_short);
         match outcome::of_network(&visit.requests).inspect_err(|_| state.is_read = false).and(ended) {
             Ok(()) => visit.aliases = self.routes.aliases(&visit).await,
@@ -181,7 +182,7 @@ async fn in_new_context(
         Ok(jar) => visit.cookies = jar["cookies"].as_array().into_iter().flatten().map(cookie).collect(),
         Err(_) => ended = Err(died()),
     }
-    if ended.as_ref().is_err_and(|failure| failure.status == Status::Crash) {
+    if ended.as_ref().is_err_and(|failure| failure.reason == DIED) {
         watch.state().is_read = false;
     }
     chromium.cdp.forget(id);

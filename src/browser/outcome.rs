@@ -13,7 +13,7 @@ use crate::visit::{Look, Request, Response, Status, host_of};
 /// Parts of Chromium's error names, in the order they are tried.
 const ERRORS: [(&str, Status, &str); 9] = [
     (
-        "PROXY_CONNECTION|PROXY_CERT|PROXY_AUTH|NO_SUPPORTED_PROXIES|INTERNET_DISCONNECTED|NETWORK_CHANGED",
+        "PROXY_CONNECTION|PROXY_CERT|PROXY_AUTH_|NO_SUPPORTED_PROXIES|INTERNET_DISCONNECTED|NETWORK_CHANGED",
         Status::Offline,
         "the proxy or the network does not work",
     ),
@@ -31,8 +31,8 @@ const ERRORS: [(&str, Status, &str); 9] = [
 static WALL: LazyLock<Regex> = LazyLock::new(|| {
     let phrases = "just a moment|checking (your browser|if the site connection)|attention required|\
         (verify|confirm|prove)\\w* (that )?you('re| are) (a )?(human|not a (ro)?bot)|are you (a )?(human|robot)|\
-        unusual traffic|access (is |to this page has been )?denied|you have been blocked|pardon our interruption|\
-        request (was )?(blocked|rejected|unsuccessful)|press (&|and) hold|bot (detected|protection)|\
+        unusual traffic|you have been blocked|pardon our interruption|\
+        ^access denied( access denied| you|$)|access to this page has been denied|request (was )?(blocked|rejected|unsuccessful)|press (&|and) hold|bot (detected|protection)|\
         (complete|solve) the (captcha|security check)|automated (access|requests|queries)";
     Regex::new(&format!("(?i){phrases}")).expect("a valid pattern")
 });

@@ -9,7 +9,7 @@ use super::consent::ROOTS;
 use super::outcome::{self, Failure};
 use super::state::QUIET_AFTER_CODE;
 use super::tab::Tab;
-use super::time::STAY;
+use super::time::Stretch;
 use super::watch::Watch;
 use crate::visit::{ConsentOutcome, Probe, Visit};
 
@@ -62,8 +62,8 @@ impl Tab {
         if self.watch.probe.reload && visit.consent == ConsentOutcome::Rejected {
             self.leave(false).await?;
             self.navigate(visit.final_url.as_deref().unwrap_or_default(), None).await?;
-            outcome::of_document(&self.watch, None)?;
             self.stay(visit, deadline).await?;
+            outcome::of_document(&self.watch, None)?;
             self.keep_storage(visit).await?;
         }
         self.type_markers(visit).await
@@ -88,14 +88,8 @@ impl Tab {
         if visit.fields_typed == before {
             return Ok(());
         }
-        {
-            let mut state = self.watch.state();
-            let latest = (STAY - AFTER_TYPING).as_millis() as f64;
-            state.skipped = state.skipped.min(latest);
-            state.realms.values_mut().for_each(|realm| realm.at = realm.at.min(latest));
-            state.stir(QUIET_AFTER_CODE);
-        }
-        self.pass_time().await?;
+        self.watch.state().stir(QUIET_AFTER_CODE);
+        self.pass_time(Stretch { length: AFTER_TYPING, ends_in_real_time: false, pinned: true }).await?;
         self.keep_storage(visit).await
     }
 }

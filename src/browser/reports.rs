@@ -9,9 +9,9 @@ use tokio::time::{Instant, timeout};
 
 use super::catalogue::api_name;
 use super::cdp::{Event, parse};
+use super::read::STAY;
 use super::record::{Place, Report, Trace};
 use super::state::QUIET;
-use super::time::STAY;
 use super::watch::Watch;
 
 /// Functions in place of the browser's that are looked into, for one visit.
@@ -63,17 +63,17 @@ impl Watch {
                 Report::StandIn(_) => {}
                 Report::ClosedRoot => state.realms.get_mut(&realm)?.closed_roots.push(object?.to_owned()),
                 Report::Storm => drop(state.expected.insert(String::from("storm"), Instant::now() + STAY)),
+                Report::Reading(url) => state.requests.being_read(&url),
                 Report::Timer => {
                     let realm = state.realms.get_mut(&realm)?;
-                    if realm.next.replace(0.0).is_none() {
-                        realm.at = state.skipped;
-                    }
+                    (realm.runs_scripts, realm.next) = (true, Some(Duration::ZERO));
                 }
                 Report::Skipped(went, next, working) => {
                     let realm = state.realms.get_mut(&realm)?;
-                    (realm.at, realm.next, realm.asked) =
-                        (realm.at + went, (next >= 0.0).then_some(next), false);
+                    realm.went = Some(Duration::from_millis(went));
+                    realm.next = Duration::try_from_secs_f64(next / 1000.0).ok();
                     if working {
+                        state.is_working = true;
                         state.stir(QUIET * 2);
                     }
                 }

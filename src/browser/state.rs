@@ -21,12 +21,12 @@ pub type RealmId = (String, i64);
 pub struct Realm {
     /// `None` for a worker.
     pub frame: Option<String>,
-    /// How much time has been skipped here, on the visit's scale.
-    pub at: f64,
-    /// Milliseconds from there to the next timer; 0 if the realm has news and must be asked.
-    pub next: Option<f64>,
-    /// Whether it has been asked to skip and has not answered yet.
-    pub asked: bool,
+    /// Whether the sensor has been heard from.
+    pub runs_scripts: bool,
+    /// The time to the next timer; zero if the realm has news and must be asked.
+    pub next: Option<Duration>,
+    /// How far its last skip went; `None` until it has answered.
+    pub went: Option<Duration>,
     /// The execution context of the world that we have made beside it for our own scripts.
     pub world: Option<i64>,
     /// The object ids of its closed shadow roots.
@@ -72,8 +72,8 @@ pub struct State {
     pub top: Top,
     pub frames: HashMap<String, Frame>,
     pub realms: BTreeMap<RealmId, Realm>,
-    /// How much time has been skipped in every realm, in milliseconds.
-    pub skipped: f64,
+    /// Whether a worker may have been given something to do.
+    pub is_working: bool,
     /// What is expected soon, by any name, and until when it is waited for.
     pub expected: HashMap<String, Instant>,
     quiet_at: Option<Instant>,
@@ -97,6 +97,12 @@ impl State {
     /// The page is not quiet until `name` is taken out of `expected`, or has clearly got stuck.
     pub fn expect(&mut self, name: String) {
         self.expected.insert(name, Instant::now() + Duration::from_secs(4));
+    }
+
+    /// Forgets everything that the page is waiting for.
+    pub fn stop_waiting(&mut self) {
+        self.expected.clear();
+        self.requests.replace_document(None, "none");
     }
 
     pub fn busy_until(&self, patience: Patience) -> Option<Instant> {

@@ -29,6 +29,8 @@ pub struct Tab {
     sensor: Value,
     /// From then on, nothing is waited for.
     pub patient_until: Instant,
+    /// From then on, no timer is run either.
+    pub leave_by: Instant,
 }
 
 impl Tab {
@@ -43,7 +45,14 @@ impl Tab {
         let sensor = watch.set_up_frame(&session);
         watch.cdp.send(&session, "Emulation.setFocusEmulationEnabled", json!({ "enabled": true }));
         watch.cdp.send(&session, "Runtime.runIfWaitingForDebugger", json!({}));
-        Ok(Self { sensor: sensor.value().await?, watch, session, frame, patient_until: Instant::now() })
+        Ok(Self {
+            sensor: sensor.value().await?,
+            watch,
+            session,
+            frame,
+            patient_until: Instant::now(),
+            leave_by: Instant::now(),
+        })
     }
 
     /// Sends a command to the page. `None` if it failed, as it does when the page moves on meanwhile.
@@ -147,20 +156,11 @@ impl Tab {
             .map_err(|_| Failure::stuck())
     }
 
-    /// Calls a method of `instrumentation/page.js`.
+    /// Calls a method of `instrumentation/page.js`, with the arguments that follow its name.
     pub async fn page<T: DeserializeOwned>(&self, method: &str) -> Result<Option<T>, Failure> {
-        self.call(&format!("() => ({})().{method}()", include_str!("../../instrumentation/page.js"))).await
-    }
-
-    /// Moves the pointer and scrolls, as a reader would.
-    pub async fn gesture(&self) -> Result<(), Failure> {
-        let wheel = self.watch.state().calls.listens_for_wheel.then_some(("mouseWheel", 640, 420));
-        for (kind, x, y) in [("mouseMoved", 311, 217), ("mouseMoved", 523, 389)].into_iter().chain(wheel) {
-            let event = json!({ "type": kind, "x": x, "y": y, "deltaX": 0, "deltaY": 120 });
-            // A frame in another process that is under the pointer may never acknowledge it.
-            let _ = timeout(Duration::from_secs(1), self.ask("Input.dispatchMouseEvent", event)).await;
-        }
-        self.page::<Value>("scroll").await.map(drop)
+        let arguments = if method.ends_with(')') { "" } else { "()" };
+        self.call(&format!("() => ({})().{method}{arguments}", include_str!("../../instrumentation/page.js")))
+            .await
     }
 
     /// Leaves the page, which is when many trackers send.

@@ -3,7 +3,7 @@
 //!
 //! Chromium's virtual time would hang on a request that never ends and lose the timers of workers.
 //! Here each realm runs its own timers early and stops when it may have asked for something. Time
-//! moves on only when no answer is pending, so a time-out never beats the answer it guards.
+//! moves on only when no answer is pending, so a time-out does not beat the answer it guards.
 
 use std::time::Duration;
 
@@ -15,69 +15,102 @@ use super::record::Patience;
 use super::state::{Realm, RealmId, State};
 use super::tab::Tab;
 
-/// How much of a page's time is skipped: trackers wait up to 30 s, from a later start.
-pub const STAY: Duration = Duration::from_secs(32);
-const END: f64 = STAY.as_millis() as f64;
-/// The least that several realms may run ahead of each other, in milliseconds.
-const STEP: f64 = 500.0;
+/// How far several realms may run ahead of each other: after one has had news, and at most.
+const STEP: (Duration, Duration) = (Duration::from_millis(250), Duration::from_secs(4));
 /// A worker or frame that takes longer than this over a skip is left behind.
-const LAGGING: Duration = Duration::from_secs(4);
+const LAGGING: Duration = Duration::from_secs(5);
+
+/// A stretch of a page's time.
+#[derive(Clone, Copy)]
+pub struct Stretch {
+    pub length: Duration,
+    /// Whether it also ends once as much real time has passed.
+    pub ends_in_real_time: bool,
+    /// Whether the page's timers are kept from reloading it or sending it elsewhere.
+    pub pinned: bool,
+}
 
 impl Tab {
-    /// Lets the page live until [`STAY`] has been skipped or no timer is left.
-    pub async fn pass_time(&self) -> Result<(), Failure> {
+    /// Returns how much was skipped.
+    pub async fn pass_time(&self, stretch: Stretch) -> Result<Duration, Failure> {
+        let real_end = stretch.ends_in_real_time.then(|| Instant::now() + stretch.length);
+        let (mut skipped, mut step) = (Duration::ZERO, STEP.0);
+        self.watch.state().is_working = true;
         loop {
-            self.settle(Patience::Full, self.patient_until).await;
-            let spans = plan(&mut self.watch.state());
-            if spans.is_empty() {
-                // The last answer may have started something that the renderer has not told us yet.
-                self.ask("Runtime.evaluate", self.watch.flush()).await?;
-                let (now, state) = (Instant::now(), &mut *self.watch.state());
-                let is_quiet = now >= self.patient_until || state.busy_until(Patience::Full) <= Some(now);
-                if is_quiet && due(state).is_empty() {
-                    return Ok(());
+            self.settle(Patience::Full, real_end.unwrap_or(self.patient_until)).await;
+            let now = Instant::now();
+            if now >= self.patient_until {
+                self.watch.state().stop_waiting();
+            }
+            if now >= self.leave_by {
+                self.watch.state().room.cut_short.insert("timers that there was no time to run".into());
+                return Ok(stretch.length);
+            }
+            if skipped >= stretch.length || real_end.is_some_and(|end| now >= end) {
+                return Ok(skipped);
+            }
+            // A worker answers only once it has finished what it was given.
+            if std::mem::take(&mut self.watch.state().is_working) {
+                let workers = idle(&self.watch.state(), |realm| realm.frame.is_none());
+                if !workers.is_empty() {
+                    self.skip(&workers, Duration::ZERO, false).await?;
+                    self.settle(Patience::Full, real_end.unwrap_or(self.patient_until)).await;
                 }
-                continue;
             }
-            for ((session, context), span) in &spans {
-                let expression = format!("{}.skip({span})", self.watch.setup.secret);
-                self.watch.cdp.send(
-                    session,
-                    "Runtime.evaluate",
-                    json!({ "expression": expression, "contextId": context }),
-                );
-            }
-            let is_out = |state: &State, realm| state.realms.get(realm).is_some_and(|realm| realm.asked);
-            let answered = self
-                .watch
-                .until(|state| (!spans.iter().any(|(realm, _)| is_out(state, realm))).then_some(()));
-            if timeout(LAGGING, answered).await.is_err() {
-                // Unless it is the page itself.
-                self.ask("Runtime.evaluate", self.watch.flush()).await?;
-            }
+            let (realms, span) = plan(&self.watch.state(), stretch.length - skipped, step);
+            let went = self.skip(&realms, span, stretch.pinned).await?;
+            skipped += went;
+            step = if went < span { STEP.0 } else { (step * 2).min(STEP.1) };
         }
+    }
+
+    /// Returns how far the slowest realm got.
+    async fn skip(&self, realms: &[RealmId], span: Duration, pinned: bool) -> Result<Duration, Failure> {
+        let expression = format!("{}.skip({}, {pinned})", self.watch.setup.secret, span.as_millis());
+        for id @ (session, context) in realms {
+            if let Some(realm) = self.watch.state().realms.get_mut(id) {
+                realm.went = None;
+            }
+            self.watch.cdp.send(
+                session,
+                "Runtime.evaluate",
+                json!({ "expression": expression, "contextId": context }),
+            );
+        }
+        let answers = |state: &State| -> Vec<_> {
+            realms.iter().filter_map(|id| Some(state.realms.get(id)?.went)).collect()
+        };
+        if timeout(
+            LAGGING,
+            self.watch.until(|state| answers(state).iter().all(Option::is_some).then_some(())),
+        )
+        .await
+        .is_err()
+        {
+            // Unless it is the page itself.
+            self.ask("Runtime.evaluate", self.watch.flush()).await?;
+        }
+        Ok(answers(&self.watch.state()).into_iter().flatten().fold(span, Duration::min))
     }
 }
 
-/// The realms that have a timer due within the stay, and when.
-fn due(state: &mut State) -> Vec<(f64, &RealmId, &mut Realm)> {
-    let idle = state.realms.iter_mut().filter(|(_, realm)| !realm.asked);
-    idle.filter_map(|(id, realm)| Some((realm.at + realm.next?, id, realm)))
-        .filter(|(when, ..)| *when <= END)
+/// The realms that have answered their last skip, and that `is_wanted`.
+fn idle(state: &State, is_wanted: impl Fn(&Realm) -> bool) -> Vec<RealmId> {
+    state
+        .realms
+        .iter()
+        .filter(|(_, realm)| realm.went.is_some() && is_wanted(realm))
+        .map(|(id, _)| id.clone())
         .collect()
 }
 
-/// How far to ask each realm to skip; nothing once the stay is over.
-fn plan(state: &mut State) -> Vec<(RealmId, f64)> {
-    let due = due(state);
-    let Some(first) = due.iter().map(|(when, ..)| *when).reduce(f64::min) else { return Vec::new() };
-    let hindmost = due.iter().map(|(.., realm)| realm.at).fold(END, f64::min);
-    let target = if due.len() == 1 { END } else { (first + STEP.max(first / 2.0)).min(END) };
-    let mut spans = Vec::new();
-    for (_, id, realm) in due.into_iter().filter(|(when, ..)| *when <= target) {
-        realm.asked = true;
-        spans.push((id.clone(), target - realm.at));
-    }
-    state.skipped = state.skipped.max(hindmost);
-    spans
+/// Whom to ask, and how far to skip. The top frame's clock moves even if it has no timer.
+fn plan(state: &State, left: Duration, step: Duration) -> (Vec<RealmId>, Duration) {
+    let realms = idle(state, |realm| {
+        realm.next.is_some() || realm.runs_scripts && realm.frame.as_ref() == Some(&state.top.frame)
+    });
+    let first = realms.iter().filter_map(|id| state.realms[id].next).min().unwrap_or(left);
+    let span = if realms.len() > 1 { left.min(first + step) } else { left };
+    // The sensor counts in whole milliseconds.
+    (realms, Duration::from_millis(span.as_millis() as u64))
 }

@@ -93,13 +93,13 @@ fn code_without_an_address_belongs_to_the_script_that_made_it() {
 }
 
 #[test]
-fn font_that_a_script_loads_is_its_request() {
-    let visit = load(
-        &[("tags", "new FontFace('Stars', 'url(\"//fonts.test/stars.woff\")').load()")],
-        "",
-        Pages::new(),
-    );
-    assert_eq!(visit.request("https://fonts.test/stars.woff").initiators, [url("tags")]);
+fn what_the_browser_loads_later_for_a_script_is_its_request() {
+    let script = "new FontFace('Stars', 'url(\"//t.test/font\")').load(); new Audio('//t.test/audio');
+        document.body.append(Object.assign(new Image(), { loading: 'lazy', src: '//t.test/lazy?id=1' }))";
+    let visit = load(&[("tags", script)], "", Pages::new());
+    for name in ["font", "audio", "lazy"] {
+        assert_eq!(visit.request(&format!("https://t.test/{name}")).initiators, [url("tags")], "{name}");
+    }
 }
 
 #[test]

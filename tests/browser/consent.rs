@@ -62,7 +62,8 @@ fn dialogs_are_answered_in_many_languages_in_frames_and_in_shadow_roots() {
     };
     let mut sites = LANGUAGES.map(dialog).to_vec();
     sites.extend([
-        shadow("open"),
+        dialog(["No problem", "No, thanks", "We use cookies on this site."]),
+ english.replace("this.parentNode.remove()", "setTimeout(() => this.parentNode.remove(), 2500)"), shadow("open"),
         shadow("closed"),
         "<iframe src=https://cmp.test/ style=position:fixed;width:90%></iframe>".into(),
         format!("<script>setTimeout(() => document.body.insertAdjacentHTML('beforeend', `{english}`), 6000)</script>"),
@@ -110,6 +111,8 @@ fn buttons_that_are_not_about_consent_are_left_alone() {
             button("Accept", "other")
         ),
         dialog(LANGUAGES[0]).replace("position:fixed", "display:none"),
+ format!("<div style=position:sticky><p>Cookie recipes for every day</p>{}</div>", button("Save recipe", "other")),
+ "<div style=position:fixed>Order tracking for your parcel <a href=//t.test/other>Confirm order</a></div>".into(),
     ];
     assert_eq!(answer("accept", &sites, Pages::new()), vec![(NoDialog, String::new()); sites.len()]);
 }

@@ -28,6 +28,8 @@ fn each_failure_has_its_status() {
             "https://article.test/",
             format!("<h1>Are you a robot?</h1>{}", "<p>On captchas and their history.".repeat(60)),
         )
+        .page("https://film.test/", "<title>Access Denied (2019 film)</title>A thriller.")
+        .page("http://odd-picture.test/", "<img src=http://asks-for-proxy-login.test/>")
         .route("https://json.test/", || async { ([("content-type", "application/json")], "{}") })
         .route("https://download.test/", || async { ([("content-disposition", "attachment")], "bytes") })
         .route("https://circle.test/", || async { Redirect::temporary("/") })
@@ -42,6 +44,8 @@ fn each_failure_has_its_status() {
         ("wall.test", Status::BotWall),
         ("polite-wall.test", Status::BotWall),
         ("article.test", Status::Ok),
+        ("film.test", Status::Ok),
+        ("http://odd-picture.test/", Status::Ok),
         ("json.test", Status::NotAPage),
         ("download.test", Status::NotAPage),
         ("empty.test", Status::NotAPage),

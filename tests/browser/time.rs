@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
-use axum::extract::RawQuery;
+use axum::body::Body;
+use axum::extract::{RawQuery, WebSocketUpgrade};
+use futures_util::{StreamExt, stream};
+use std::convert::Infallible;
 
-use crate::crawled::{Facts, visit, visit_with};
-use crate::support::Pages;
+use crate::crawled::{Facts, crawl, visit, visit_with};
+use crate::support::{Pages, Web};
 
 /// Answers after as many milliseconds as the query says.
 fn slow() -> Pages {
@@ -71,9 +74,111 @@ fn time_never_jumps_past_a_pending_answer() {
     assert_eq!(visit.sent("https://t.test/hit/chain"), "answer,answer,answer,answer");
 }
 
+/// Each site runs one script, which must end by sending `right`.
+fn all_send_right(scripts: &[(&str, &str)], pages: Pages, args: &[&str]) {
+    let pages = scripts.iter().fold(pages, |pages, (name, script)| {
+        pages.page(
+            &format!("https://{name}.test/"),
+            format!("<!doctype html><body><script>{HIT}{RACE}{script}</script>"),
+        )
+    });
+    let sites: Vec<_> = scripts.iter().map(|(name, _)| format!("{name}.test")).collect();
+    let crawled = crawl(&Web::serve(pages), &sites.join(" "), args);
+    let wrong = sites.iter().map(|site| crawled.visit(site)).filter_map(|visit| {
+        let sent = visit.requested("https://t.test/hit/").then(|| visit.sent("https://t.test/hit/"));
+        let is_right = visit.is_good()
+            && visit.site() == Some(visit.job.entry.clone())
+            && sent.as_deref() == Some("right");
+        (!is_right).then(|| format!("{}: {sent:?} {}", visit.job.entry, visit.reason))
+    });
+    assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
+}
+
+const RACE: &str = "const right = (is = true) => hit('', is ? 'right' : 'wrong');
+    const race = (ask) => setTimeout(() => Promise.race([ask().then(() => true), new Promise((go) => setTimeout(go, 9000, false))]).then(right), 12000);";
+const DIALOG: &str = "const dialog = (accepted) => {
+    document.body.insertAdjacentHTML('beforeend', '<p id=box style=position:fixed>We use cookies on this site. <button>Accept</button>');
+    box.onclick = () => { box.remove(); accepted() } };";
+
 #[test]
-fn long_poll_that_never_ends_hides_no_timer() {
-    let script = "fetch('https://t.test/slow?999000'); setTimeout(() => hit('late'), 28000)";
-    let visit = visit_with(&format!("<script>{HIT}{script}</script>"), slow(), &["--timeout", "14"]);
-    visit.request("https://t.test/hit/late");
+fn time_out_does_not_beat_an_answer_that_was_asked_for_out_of_sight() {
+    let late = || tokio::time::sleep(Duration::from_millis(1200));
+    let pages = slow()
+        .route("https://t.test/module.js", move || async move { (late().await, ([("content-type", "text/javascript")], "")).1 })
+        .route("https://t.test/body", move || async move {
+            let start = stream::once(async { Ok::<_, Infallible>("start") });
+            let rest = stream::once(async move { Ok((late().await, "end").1) });
+            ([("cache-control", "no-store"), ("content-type", "application/json")], Body::from_stream(start.chain(rest)))
+        })
+        .route("https://t.test/socket", move |upgrade: WebSocketUpgrade| async move {
+            upgrade.on_upgrade(move |mut socket| async move {
+                late().await;
+                let _ = (socket.send("hello".into()).await, socket.recv().await);
+            })
+        })
+        .page("https://t.test/frame", "<script>onmessage = () => setTimeout(() => fetch('/slow?700').then(() => parent.postMessage(1, '*')), 500)</script>")
+        .file("https://worker.test/w.js", "onmessage = () => { for (const end = Date.now() + 1500; Date.now() < end;); postMessage(1) }");
+    let scripts = [
+        ("import", "race(() => import('https://t.test/module.js'))"),
+        ("body", "race(() => fetch('https://t.test/body').then((answer) => answer.text()))"),
+        (
+            "socket",
+            "race(() => new Promise((go) => new WebSocket('wss://t.test/socket').addEventListener('message', go)))",
+        ),
+        (
+            "frame",
+            "document.write('<iframe src=//t.test/frame></iframe>'); race(() => new Promise((go) => { onmessage = go; frames[0].postMessage(1, '*') }))",
+        ),
+        (
+            "worker",
+            "const worker = new Worker('/w.js'); race(() => new Promise((go) => { worker.onmessage = go; worker.postMessage(1) }))",
+        ),
+        (
+            "order",
+            "let ran; setTimeout(() => ran = true, 20500); setTimeout(() => { fetch('https://t.test/slow?2000'); setTimeout(() => right(!!ran), 1200) }, 20000)",
+        ),
+    ];
+    all_send_right(&scripts, pages, &[]);
+}
+
+#[test]
+fn what_comes_late_gets_its_own_time_and_gestures() {
+    let late_dialog = format!(
+        "{DIALOG} setInterval(() => {{}}, 1000); setTimeout(dialog, 15000, () => setTimeout(right, 25000))"
+    );
+    let scripts = [
+        ("dialog", &*late_dialog),
+        ("listener", "setInterval(() => {}, 1000); setTimeout(() => addEventListener('pointerover', () => setTimeout(right, 2000)), 20000); document.write('<p style=height:300px>a<p style=height:300px>b')"),
+        ("moves", "let moves = 0; onmousemove = () => ++moves === 10 && right()"),
+        ("throttle", "document.write('<p style=height:5000px>'); let last = 0, seen = 0; onscroll = () => Date.now() - last > 1000 && (last = Date.now(), ++seen === 3) && right()"),
+        ("inner", "document.write('<div id=box style=height:90vh;overflow:auto><p style=height:5000px></div>'); box.addEventListener('scroll', () => right())"),
+        ("slots", "document.write('<p style=height:50px;margin-top:1200px>Slot'.repeat(10)); const seen = new Set();
+            const slots = new IntersectionObserver((all) => all.forEach((slot) => slot.isIntersecting && seen.add(slot.target).size === 10 && right()));
+            document.querySelectorAll('p').forEach((slot) => slots.observe(slot))"),
+        ("dwell", "const start = Date.now(); onpagehide = () => right(Date.now() - start > 30000 && Number.isInteger(Date.now()))"),
+        ("task", "scheduler.postTask(right, { delay: 20000 })"),
+        ("animation", "const start = performance.now(); (function frame() { performance.now() - start > 25000 ? right() : requestAnimationFrame(frame) })()"),
+        ("clears", "setTimeout(() => { for (let id = setTimeout(() => {}) + 5; id--;) clearTimeout(id); setTimeout(right, 20000) }, 500)"),
+    ];
+    all_send_right(&scripts, Pages::new(), &[]);
+}
+
+#[test]
+fn page_that_refreshes_or_moves_on_late_is_still_the_site() {
+    let scripts = [
+        ("refresh", "setTimeout(() => { location.reload(); right() }, 20000)"),
+        ("often", "setTimeout(() => { location.reload(); right() }, 3000)"),
+        ("session", "setTimeout(() => { location = 'https://login.test/'; right() }, 25000)"),
+    ];
+    all_send_right(&scripts, Pages::new().page("https://login.test/", "Log in"), &[]);
+}
+
+#[test]
+fn long_poll_that_never_ends_hides_no_timer_or_dialog() {
+    let poll = "fetch('https://t.test/slow?999000'); setInterval(() => document.createElement('p'), 200);";
+    let timer = format!("{poll} setTimeout(right, 28000)");
+    let dialog = format!(
+        "{poll} {DIALOG} setTimeout(dialog, 3000, () => fetch('https://t.test/slow?500').then(() => right()))"
+    );
+    all_send_right(&[("timer", &timer), ("dialog", &dialog)], slow(), &["--timeout", "20"]);
 }

@@ -1,6 +1,6 @@
 //! What the sensor reports.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Deserialize;
 use url::Url;
@@ -10,7 +10,6 @@ use super::{Room, Scripts, Use};
 use crate::visit::{self, Kind, Visit, without_query};
 
 const MOST_CALLS: usize = 50_000;
-const MOST_FONTS: usize = 100;
 
 /// One record from `instrumentation/sensor.js`.
 #[derive(Deserialize)]
@@ -22,41 +21,87 @@ pub enum Report {
     StandIn(usize),
     /// The page has made this closed shadow root.
     ClosedRoot,
+    /// The page waits for the body of this address's answer, or for a message from its socket.
+    Reading(String),
     /// A timer is due sooner than we were told.
     Timer,
     /// There are too many timers to skip.
     Storm,
     /// A skip has ended: the time skipped, the time to the next timer or -1, and whether background
     /// work has started.
-    Skipped(f64, f64, bool),
+    Skipped(u64, f64, bool),
 }
 
-/// The browser names the document as the initiator of a font that a script has made with `FontFace`.
-pub fn credit_fonts(visit: &mut Visit) {
+/// The APIs whose values are addresses that the browser loads later, naming only the document.
+const LOADERS: [&str; 6] = [
+    "FontFace.constructor",
+    "Audio.constructor",
+    "HTMLImageElement.src=",
+    "HTMLIFrameElement.src=",
+    "HTMLMediaElement.src=",
+    "HTMLFormElement.action=",
+];
+
+/// Gives fonts, lazy pictures, media and forms back to the scripts that named them.
+pub fn credit_late_loads(visit: &mut Visit) {
+    let Some(page) = visit.final_url.as_deref().and_then(|page| Url::parse(page).ok()) else { return };
+    let mut stacks = HashMap::new();
     for calls in &visit.calls {
-        let sources = calls.apis.get("FontFace.constructor").into_iter().flatten();
-        let addresses =
-            sources.flat_map(|source| source.split("url(").skip(1)).filter_map(|rest| rest.split(')').next());
-        for address in addresses.take(MOST_FONTS) {
-            for font in
-                visit.requests.iter_mut().filter(|request| request.kind == Kind::Font).take(MOST_FONTS)
-            {
-                let named = Url::parse(&font.document)
-                    .and_then(|base| base.join(address.trim_matches(['"', '\'', ' '])));
-                if named.is_ok_and(|named| without_query(named.as_str()) == without_query(&font.url)) {
-                    font.initiators.clone_from(&calls.stack);
-                }
-            }
+        for value in LOADERS.iter().filter_map(|api| calls.apis.get(*api)).flatten() {
+            let in_css = value.split("url(").skip(1).filter_map(|rest| rest.split(')').next());
+            let addresses = in_css
+                .chain([value.as_str()])
+                .filter_map(|address| page.join(address.trim_matches(['"', '\'', ' '])).ok());
+            stacks
+                .extend(addresses.map(|address| (without_query(address.as_str()).to_owned(), &calls.stack)));
         }
+    }
+    for request in visit.requests.iter_mut().filter(|request| request.kind != Kind::Page) {
+        let by_document =
+            request.initiators.iter().all(|initiator| initiator == without_fragment(&request.document));
+        if let Some(stack) = stacks.get(without_query(&request.url)).filter(|_| by_document) {
+            request.initiators.clone_from(stack);
+        }
+    }
+}
+
+fn without_fragment(url: &str) -> &str {
+    url.split('#').next().unwrap_or(url)
+}
+
+/// What a page's scripts wait for a reader to do.
+#[derive(Clone, Copy, Default)]
+pub struct Gestures {
+    /// How often a script has begun to wait for any of it.
+    pub listeners: usize,
+    pub pointer: bool,
+    pub wheel: bool,
+    /// Whether something waits for a place on the page to come into view.
+    pub observes: bool,
+}
+
+impl Gestures {
+    fn note(&mut self, api: &str, value: Option<&str>) {
+        let event = if api == "EventTarget.addEventListener" {
+            value
+        } else {
+            api.split_once(".on").map(|(_, event)| event)
+        };
+        match event.unwrap_or(api).trim_end_matches('=') {
+            "scroll" | "scrollend" => {}
+            "wheel" | "mousewheel" => self.wheel = true,
+            "mousemove" | "mouseover" | "pointermove" | "pointerover" => self.pointer = true,
+            "IntersectionObserver.observe" => self.observes = true,
+            _ => return,
+        }
+        self.listeners += 1;
     }
 }
 
 #[derive(Default)]
 pub struct Calls {
     seen: HashSet<(&'static str, Stack, Option<String>)>,
-    /// How often a script has begun to listen for scrolling or the pointer.
-    pub gesture_listeners: usize,
-    pub listens_for_wheel: bool,
+    pub gestures: Gestures,
     pub uses_storage: bool,
 }
 
@@ -69,15 +114,7 @@ impl Calls {
         scripts: &mut Scripts,
         room: &mut Room,
     ) {
-        let event = match api {
-            "EventTarget.addEventListener" => value.as_deref(),
-            _ => api.split_once(".on").map(|(_, event)| event),
-        };
-        if let Some(event) = event {
-            let gestures = ["scroll", "wheel", "mousemove", "mouseover", "pointermove"];
-            self.gesture_listeners += usize::from(gestures.iter().any(|gesture| event.starts_with(gesture)));
-            self.listens_for_wheel |= event.ends_with("wheel");
-        }
+        self.gestures.note(api, value.as_deref());
         self.uses_storage |= matches!(api, "Window.localStorage" | "Window.sessionStorage");
         let size = value.as_ref().map_or(0, String::len);
         let call = (api, stack, value);

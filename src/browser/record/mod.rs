@@ -7,7 +7,7 @@ mod scripts;
 
 use std::collections::BTreeSet;
 
-pub use calls::{Calls, Report, credit_fonts};
+pub use calls::{Calls, Report, credit_late_loads};
 pub use requests::{LONGEST_BODY, Patience, Requests};
 pub use scripts::{Parsed, Place, Scripts, Trace};
 

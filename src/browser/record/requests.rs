@@ -34,7 +34,9 @@ const ROUTINE: [&str; 14] = [
 
 /// How long a slow answer is waited for.
 const SLOW: Duration = Duration::from_secs(4);
-/// How long an answer that the page may never get, or never read, is waited for.
+/// How long a page has to start reading an answer, if it means to.
+const UNREAD: Duration = Duration::from_millis(60);
+/// How long an answer that no script can be waiting for is waited for.
 const BRIEF: Duration = Duration::from_millis(400);
 /// A long poll's turn.
 const LONG: Duration = Duration::from_secs(31);
@@ -75,6 +77,8 @@ struct Waiting {
     loader: String,
     since: Instant,
     span: Duration,
+    /// Whether a script is reading the answer, or listening to the socket.
+    is_read: bool,
 }
 
 #[derive(Default)]
@@ -153,7 +157,14 @@ impl Requests {
         let (frame, loader) = (event.frame_id.clone(), event.loader_id.clone());
         self.waiting.insert(
             id.clone(),
-            Waiting { session: session.to_owned(), frame, loader, since: Instant::now(), span },
+            Waiting {
+                session: session.to_owned(),
+                frame,
+                loader,
+                since: Instant::now(),
+                span,
+                is_read: false,
+            },
         );
         sent.body().map(|body| self.body(id, body, room)).is_none()
     }
@@ -188,7 +199,7 @@ impl Requests {
             "responseReceived" => self.answered(id, &event.response, event.has_extra_info, room),
             "webSocketHandshakeResponseReceived" => {
                 self.answered(id, &event.response, false, room);
-                self.wait_for(id, BRIEF);
+                self.wait_for(id, UNREAD);
             }
             "webSocketFrameSent" => {
                 let mut message = network::bytes(&event.response.payload_data, event.response.opcode != 1);
@@ -235,12 +246,21 @@ impl Requests {
         hop.has_extra_info = has_extra_info;
         hop.from_service_worker = answer.from_service_worker;
         self.chains.entry(id.to_owned()).or_default().mime.clone_from(&answer.mime_type);
-        self.wait_for(id, if is_brief { BRIEF } else { SLOW });
+        self.wait_for(id, if is_brief { UNREAD } else { SLOW });
+    }
+
+    pub fn being_read(&mut self, url: &str) {
+        for (id, waiting) in &mut self.waiting {
+            let last = self.chains.get(id).and_then(|chain| chain.hops.last());
+            if last.is_some_and(|&hop| self.hops[hop].request.url == url) {
+                (waiting.is_read, waiting.span) = (true, waiting.span.max(SLOW));
+            }
+        }
     }
 
     fn wait_for(&mut self, id: &str, span: Duration) {
         if let Some(waiting) = self.waiting.get_mut(id) {
-            (waiting.since, waiting.span) = (Instant::now(), span);
+            (waiting.since, waiting.span) = (Instant::now(), if waiting.is_read { SLOW } else { span });
         }
     }
 
