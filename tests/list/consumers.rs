@@ -1,7 +1,9 @@
 //! The exports, in the programs that they are for. All of them run on loopback and ask no other server.
 
-use std::net::{Ipv4Addr, UdpSocket};
-use std::process::{Child, Command, Stdio};
+use std::fs::File;
+use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::process::{Child, Command};
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -70,7 +72,12 @@ struct Running(Child);
 impl Running {
     fn start(program: &str, args: &[String]) -> Self {
         let path = format!("{}:/usr/sbin", std::env::var("PATH").unwrap());
-        let child = Command::new(program).env("PATH", path).args(args).stderr(Stdio::null()).spawn();
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(concat!(env!("CARGO_TARGET_TMPDIR"), "/list/consumers.log"))
+            .unwrap();
+        let child = Command::new(program).env("PATH", path).args(args).stderr(log).spawn();
         Self(
             child.unwrap_or_else(|error| panic!("cannot run {program}, which `make test` installs: {error}")),
         )
@@ -91,7 +98,7 @@ fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
         }
         std::thread::sleep(Duration::from_millis(100));
     }
-    panic!("it never happened")
+    panic!("it never happened; see list/consumers.log in the target's tmp folder")
 }
 
 #[test]
@@ -100,10 +107,15 @@ fn chromium_enforces_the_exported_ruleset() {
     extension.write("rules.json", SAMPLE.1.export("dnr"));
     let ruleset = json!({ "rule_resources": [{ "id": "list", "enabled": true, "path": "rules.json" }] });
     let manifest = json!({
-        "manifest_version": 3, "name": "list", "version": "1",
+        "manifest_version": 3, "name": "list", "version": "1", "background": { "service_worker": "open.js" },
         "permissions": ["declarativeNetRequest"], "declarative_net_request": ruleset,
     });
     extension.write("manifest.json", manifest.to_string());
+    // A page named on the command line can hang while the extension loads.
+    extension.write(
+        "open.js",
+        "chrome.runtime.onInstalled.addListener(() => chrome.tabs.create({ url: 'https://new.test/' }))",
+    );
     let addresses =
         json!(TRACKING.iter().chain(&HARMLESS[..6]).map(|request| url(request)).collect::<Vec<_>>());
     // The page reloads until the extension is at work, tries each address, and follows a link.
@@ -116,7 +128,7 @@ fn chromium_enforces_the_exported_ruleset() {
     let web = Web::serve(Pages::new().page("https://new.test/", page));
     let profile = tempfile::tempdir().unwrap();
     let flags = "--headless --no-sandbox --ignore-certificate-errors --disable-background-networking --disable-component-update \
-                 --disable-features=DisableLoadExtensionCommandLineSwitch --remote-debugging-port=0 https://new.test/";
+                 --disable-features=DisableLoadExtensionCommandLineSwitch --remote-debugging-port=0 --password-store=basic";
     let mut args: Vec<_> = flags.split_whitespace().map(String::from).collect();
     args.push(format!("--proxy-server={}", web.proxy()));
     args.push(format!("--user-data-dir={}", profile.path().display()));
@@ -128,8 +140,14 @@ fn chromium_enforces_the_exported_ruleset() {
     assert_eq!(TRACKING.map(|request| web.saw(url(request))), [false; 6]);
 }
 
+/// DNS servers take a port for both UDP and TCP. These lie below the ones that the system hands to
+/// the browsers of other tests.
 fn free_port() -> u16 {
-    UdpSocket::bind((Ipv4Addr::LOCALHOST, 0)).unwrap().local_addr().unwrap().port()
+    static NEXT: AtomicU16 = AtomicU16::new(0);
+    let first = 20_000 + (std::process::id() % 1000) as u16 * 10;
+    let mut ports =
+        std::iter::repeat_with(|| (Ipv4Addr::LOCALHOST, first + NEXT.fetch_add(1, Ordering::Relaxed)));
+    ports.find(|port| UdpSocket::bind(port).is_ok() && TcpListener::bind(port).is_ok()).unwrap().1
 }
 
 /// The response code and the last four bytes, which are the address if there is one.
