@@ -120,8 +120,13 @@ impl Html {
 
     /// Side by side on a wide screen, stacked on a narrow one.
     pub fn columns(columns: impl IntoIterator<Item = Self>) -> Self {
-        let columns: String = columns.into_iter().map(|column| format!("<div>{column}</div>")).collect();
-        Self(format!("<div class=\"columns\">{columns}</div>"))
+        let columns = columns.into_iter().filter(|column| !column.is_empty());
+        let columns: String = columns.map(|column| format!("<div>{column}</div>")).collect();
+        if columns.is_empty() {
+            Self::default()
+        } else {
+            Self(format!("<div class=\"columns\">{columns}</div>"))
+        }
     }
 
     /// A picture held in the page itself; `media_type` is such as `image/png`.

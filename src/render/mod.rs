@@ -26,6 +26,6 @@ mod text;
 pub use file::{write_atomically, write_atomically_with};
 pub use html::{Figure, Html, Tone};
 pub use page::Page;
-pub use plot::{Bars, Chart, HeatMap, Plot, Point};
+pub use plot::{Bars, Chart, HeatMap, Hub, Network, Plot, Point};
 pub use table::{Cell, Table, append_csv, write_csv};
 pub use text::{counted, escape, terminal_line, terminal_text, thousands};

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::{Sites, summary, tables};
+use super::{Graph, Sites, summary, tables};
 use crate::blocklist::{Changes, Evidence, List, shown_file, shown_hosts};
 use crate::detect::Script;
 use crate::parties::{Parties, Party};
@@ -11,7 +11,7 @@ use crate::render::{Bars, Cell, Figure, Html, Page, Plot, Table, Tone, counted, 
 
 const BARS: usize = 12;
 /// A browser opens a table of this many rows at once; the CSV files have the rest.
-const MAX_ROWS: usize = 5000;
+const MAX_ROWS: usize = 20_000;
 /// Breakages whose pictures are in the page itself.
 const MAX_ILLUSTRATED: usize = 30;
 
@@ -30,6 +30,7 @@ pub struct Crawl<'a> {
 impl Crawl<'_> {
     pub fn html(&self) -> String {
         let warnings = summary::warnings(self.list, self.parties).into_iter();
+        let graph = Graph::new(self.parties, self.list);
         Page::new(&format!("Trackers on {}", counted(self.list.sites, "site")))
             .subtitle(format!(
                 "Crawled on {}. List: {}.",
@@ -38,7 +39,8 @@ impl Crawl<'_> {
             ))
             .lead(warnings.map(|warning| Html::callout(with_code(&warning), Tone::Warning)).collect())
             .lead(self.figures())
-            .section("Overview", self.charts())
+            .section("Overview", self.charts(&graph))
+            .section("Domain graph", graph.html())
             .section("Rules", self.rules())
             .section("Held back", self.held())
             .section(
@@ -46,7 +48,7 @@ impl Crawl<'_> {
                 self.changes.map(|changes| tables::changes(changes).html()).unwrap_or_default(),
             )
             .section("Scripts", self.scripts())
-            .section("Third parties", self.third_parties())
+            .section("Third parties", self.third_parties(&graph))
             .section("Sites", self.sites())
             .render()
     }
@@ -57,7 +59,7 @@ impl Crawl<'_> {
         let third_parties = self.parties.domains().filter(|domain| domain.party == Party::Third).count();
         let trackers = self.scripts.values().filter(|script| script.verdict.tracker).count();
         let stopped =
-            Figure::new(format!("{:.0}%", list.percent_stopped()), "of the tracking seen is stopped");
+            Figure::new(format!("{:.1}%", list.percent_stopped()), "of the tracking seen is stopped");
         let figures = [
             Figure::new(
                 thousands(list.sites),
@@ -71,17 +73,19 @@ impl Crawl<'_> {
         Html::figures(figures.into_iter().chain((list.tracking > 0).then_some(stopped)))
     }
 
-    fn charts(&self) -> Html {
-        if self.list.rules.is_empty() {
-            return Html::default();
-        }
+    fn charts(&self, graph: &Graph) -> Html {
         let (mut hosts, mut categories) = (BTreeMap::<&str, usize>::new(), BTreeMap::<_, usize>::new());
         for rule in &self.list.rules {
             let sites = hosts.entry(rule.pattern.host()).or_default();
             *sites = rule.evidence.sites.max(*sites);
             *categories.entry(rule.evidence.category.as_str()).or_default() += 1;
         }
-        Html::columns([bars("Commonest trackers, by sites", hosts), bars("Rules by category", categories)])
+        Html::columns([
+            bars("Commonest trackers, by sites", hosts),
+            bars("Owners of trackers, by sites that contact them", graph.owners()),
+            bars("Rules by category", categories),
+            bars("Failed sites by cause", self.sites.failed()),
+        ])
     }
 
     fn rules(&self) -> Html {
@@ -139,10 +143,8 @@ impl Crawl<'_> {
             + rest(scripts.len(), "scripts.csv")
     }
 
-    fn third_parties(&self) -> Html {
-        let mut domains: Vec<_> =
-            self.parties.domains().filter(|domain| domain.party == Party::Third).collect();
-        domains.sort_by_key(|domain| Reverse(domain.in_degree));
+    fn third_parties(&self, graph: &Graph) -> Html {
+        let domains = graph.holes();
         let mut table = Table::new(["domain", "owner", "in_degree"]);
         for domain in domains.iter().take(MAX_ROWS) {
             table.push([shown_hosts(domain.name).into(), domain.owner.into(), domain.in_degree.into()]);
@@ -155,19 +157,17 @@ impl Crawl<'_> {
     }
 
     fn sites(&self) -> Html {
-        let failed = self.sites.failed();
-        let causes = (!failed.is_empty()).then(|| bars("Failed sites by cause", &failed));
-        let all = self.list.sites + failed.values().sum::<usize>();
-        causes.unwrap_or_default() + self.sites.overview(MAX_ROWS).html() + rest(all, "sites.csv")
+        let all = self.list.sites + self.sites.failed().values().sum::<usize>();
+        self.sites.overview(MAX_ROWS).html() + rest(all, "sites.csv")
     }
 }
 
-fn bars(
-    title: &str,
-    counts: impl IntoIterator<Item = (impl ToString, impl std::borrow::Borrow<usize>)>,
-) -> Html {
-    let mut counts: Vec<_> =
-        counts.into_iter().map(|(name, count)| (name.to_string(), *count.borrow())).collect();
+/// Empty if there is nothing to count.
+fn bars(title: &str, counts: impl IntoIterator<Item = (impl ToString, usize)>) -> Html {
+    let mut counts: Vec<_> = counts.into_iter().map(|(name, count)| (name.to_string(), count)).collect();
+    if counts.is_empty() {
+        return Html::default();
+    }
     counts.sort_by_key(|(_, count)| Reverse(*count));
     Bars::new(title).bars(counts.into_iter().take(BARS).map(|(name, count)| (name, count as f64))).html()
 }

@@ -4,10 +4,12 @@ mod axis;
 mod bars;
 mod chart;
 mod heat_map;
+mod network;
 
 pub use self::bars::Bars;
 pub use self::chart::{Chart, Point};
 pub use self::heat_map::HeatMap;
+pub use self::network::{Hub, Network};
 use super::text::shortened;
 use super::{Html, escape, thousands};
 
