@@ -46,6 +46,8 @@ function page() {
 
     storage: () => ({ [origin]: { ...entries(sessionStorage), ...entries(localStorage) } }),
 
+    sessionKeys: () => Object.keys(entries(sessionStorage)),
+
     device() {
       return {
         'user agent': navigator.userAgent,

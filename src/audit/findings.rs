@@ -51,8 +51,8 @@ impl Findings {
 
     fn add(&mut self, kind: FindingKind, load: &Examined, contact: &Contact, details: Vec<String>) {
         // The script that took the fingerprint may have left the sending to another.
-        let is_gathered = (FindingKind::SessionReplay..=FindingKind::WebrtcFingerprinting).contains(&kind);
-        let script = contact.proof.suppliers.first().copied().filter(|_| is_gathered).or(contact.sender);
+        let script =
+            contact.proof.suppliers.first().copied().filter(|_| kind.is_technique()).or(contact.sender);
         let finding = self.entry(kind, contact.domain(), script.map(|script| load.secrets.file(script)));
         if finding.example.is_none() {
             finding.example = Some(load.secrets.request(&contact.request.url));
@@ -70,9 +70,13 @@ pub fn of(loads: &[Examined], cookies: &[Cookie]) -> Vec<Finding> {
     let mut findings = Findings::default();
     for load in loads {
         for contact in &load.contacts {
-            let evidence = || contact.proof.evidence.iter().map(ToString::to_string).collect();
             for kind in kinds(load, contact, has_dialog) {
-                findings.add(kind, load, contact, evidence());
+                // A technique that has a finding of its own is not repeated under another technique.
+                let is_told = |evidence: &&Evidence| {
+                    !kind.is_technique() || FindingKind::of(**evidence).is_none_or(|own| own == kind)
+                };
+                let evidence = contact.proof.evidence.iter().filter(is_told);
+                findings.add(kind, load, contact, evidence.map(ToString::to_string).collect());
             }
             if contact.standing == Standing::Cloaked && contact.tracks() {
                 let name = host_of(&contact.request.url).unwrap_or_default();
@@ -101,6 +105,9 @@ pub fn of(loads: &[Examined], cookies: &[Cookie]) -> Vec<Finding> {
         };
         finding.details.insert(format!("{} ({})", cookie.name, cookie.lifetime()));
         finding.loads.extend(&cookie.loads);
+    }
+    for ping in findings.0.values_mut().filter(|found| found.details.is_empty() && found.example.is_some()) {
+        ping.details.insert("a report with no value that was recognised".into());
     }
     findings.0.into_values().collect()
 }

@@ -66,6 +66,11 @@ kinds! {
 }
 
 impl FindingKind {
+    /// Whether it is a way of recording or fingerprinting.
+    pub(super) fn is_technique(self) -> bool {
+        (Self::SessionReplay..=Self::WebrtcFingerprinting).contains(&self)
+    }
+
     pub(super) fn of(evidence: Evidence) -> Option<Self> {
         Some(match evidence {
             Evidence::CookieSyncing => Self::CookieSyncing,

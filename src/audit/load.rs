@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use percent_encoding::percent_decode_str;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
+use url::form_urlencoded::byte_serialize;
 
 use super::{Context, Cookie};
 use crate::blocklist::{shown, shown_file};
@@ -64,13 +66,18 @@ impl Load {
 }
 
 /// The values of a person's cookies. A page can copy one into any address or name.
-pub struct Secrets<'a>(Vec<&'a str>);
+pub struct Secrets(Vec<String>);
 
-impl<'a> Secrets<'a> {
-    pub fn new(login: &[(&str, &'a str)], entry: &str) -> Self {
-        let values = login.iter().map(|(_, value)| *value);
-        let site = host_of(&crate::browser::first_url(entry)).unwrap_or_default();
-        Self(values.filter(|value| value.len() >= SHORTEST_SECRET && !site.contains(value)).collect())
+impl Secrets {
+    pub fn new(login: &[(&str, &str)], first_url: &str) -> Self {
+        let site = host_of(first_url).unwrap_or_default();
+        let forms = login.iter().flat_map(|&(_, value)| {
+            let (decoded, encoded) =
+                (percent_decode_str(value).decode_utf8_lossy(), byte_serialize(value.as_bytes()));
+            // A stored key is known only up to its first equals sign.
+            [value, &decoded, &encoded.collect::<String>(), value.trim_matches(['"', '='])].map(str::to_owned)
+        });
+        Self(forms.filter(|form| form.len() >= SHORTEST_SECRET && !site.contains(form)).collect())
     }
 
     pub fn hide(&self, text: &str) -> String {
@@ -144,7 +151,7 @@ pub struct Examined<'a> {
     pub visit: &'a Visit,
     pub site: Site<'a>,
     pub parties: Parties,
-    pub secrets: &'a Secrets<'a>,
+    pub secrets: &'a Secrets,
     /// In the order of the visit's requests.
     pub contacts: Vec<Contact<'a>>,
     pub gatherers: BTreeMap<&'a str, Vec<Evidence>>,
@@ -153,7 +160,7 @@ pub struct Examined<'a> {
 }
 
 impl<'a> Examined<'a> {
-    pub fn of(stage: Stage, visit: &'a Visit, context: &Context, secrets: &'a Secrets<'a>) -> Option<Self> {
+    pub fn of(stage: Stage, visit: &'a Visit, context: &Context, secrets: &'a Secrets) -> Option<Self> {
         // One site is enough to make a third party.
         let mut parties = Parties::new(0);
         parties.add(Contacts::of(visit)?);

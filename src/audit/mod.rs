@@ -98,7 +98,7 @@ impl Audit {
     /// `None` if no visit is good.
     pub fn of(visits: &[(Stage, Visit)], context: &Context) -> Option<Self> {
         let first = visits.iter().map(|(_, visit)| visit).find(|visit| visit.is_good())?;
-        let secrets = Secrets::new(&context.login, &first.job.entry);
+        let secrets = Secrets::new(&context.login, &first.first_url);
         let examined: Vec<_> = visits
             .iter()
             .filter_map(|(stage, visit)| Examined::of(*stage, visit, context, &secrets))

@@ -42,8 +42,8 @@ impl Cookie {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct StoredKey {
     pub key: String,
-    /// False if its writer uses session storage alone, which ends with the tab.
-    pub lasting: bool,
+    /// False for session storage. `None` if the page no longer held it, or it was in a frame.
+    pub lasting: Option<bool>,
     pub set_by: BTreeSet<String>,
     pub loads: BTreeSet<Stage>,
 }
@@ -116,12 +116,11 @@ pub fn cookies(loads: &[Examined], login: &[(&str, &str)]) -> Vec<Cookie> {
 pub fn keys(loads: &[Examined]) -> Vec<StoredKey> {
     let mut keys = BTreeMap::<String, StoredKey>::new();
     for load in loads {
-        let used = load.visit.attributions();
         let mut note = |key: &str, writer: Option<&str>| {
             let stored = keys.entry(load.secrets.hide(key)).or_default();
-            let lasts =
-                |script| used.get(script).is_some_and(|used| used.executed.contains("Window.localStorage"));
-            stored.lasting |= writer.map_or(stored.set_by.is_empty(), lasts);
+            if writer.is_none() {
+                stored.lasting = Some(!load.visit.session_keys.contains(key));
+            }
             stored.set_by.extend(writer.map(|script| load.secrets.file(script)));
             stored.loads.insert(load.stage);
         };

@@ -103,6 +103,9 @@ impl Tab {
     pub async fn keep_storage(&self, visit: &mut Visit) -> Result<(), Failure> {
         if self.watch.state().calls.uses_storage {
             visit.storage.append(&mut self.page("storage").await?.unwrap_or_default());
+            if self.watch.probe.session_keys {
+                visit.session_keys.append(&mut self.page("sessionKeys").await?.unwrap_or_default());
+            }
         }
         Ok(())
     }

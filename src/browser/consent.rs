@@ -66,6 +66,9 @@ impl Tab {
                 sleep(OPENING / 8).await;
                 step = self.step(choice).await;
             }
+            if step != Step::NoDialog {
+                self.watch.dialog_found.notify_one();
+            }
             match (last, step) {
                 (Step::NoDialog, Step::NoDialog) => return Ok(ConsentOutcome::NoDialog),
                 (Step::Chose | Step::Focused, Step::NoDialog) => return Ok(done),

@@ -33,7 +33,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Notify};
 use tokio::time::{Instant, sleep_until};
 
 use self::cdp::BROWSER;
@@ -59,6 +59,7 @@ pub struct Browser {
     secret: String,
     routes: Routes,
     login: Login,
+    dialog_found: Arc<Notify>,
     running: Mutex<Option<(Arc<Chromium>, Arc<Setup>)>>,
 }
 
@@ -72,6 +73,7 @@ impl Browser {
             program,
             secret,
             login: Login::default(),
+            dialog_found: Arc::default(),
             running: Mutex::default(),
         })
     }
@@ -79,6 +81,11 @@ impl Browser {
     /// Every visit starts with these cookies.
     pub fn logged_in(self, login: Login) -> Self {
         Self { login, ..self }
+    }
+
+    /// Returns once any visit has found a consent dialog.
+    pub async fn dialog_found(&self) {
+        self.dialog_found.notified().await;
     }
 
     async fn running(&self) -> Result<(Arc<Chromium>, Arc<Setup>)> {
@@ -113,6 +120,7 @@ impl Browser {
             rules: (!visit.job.block.is_empty()).then(|| Matcher::new(&visit.job.block)),
             keep_scripts: visit.job.keep_scripts,
             probe: visit.job.probe,
+            dialog_found: self.dialog_found.clone(),
             runtime: tokio::runtime::Handle::current(),
             state: <_>::default(),
             changed: <_>::default(),

@@ -27,6 +27,7 @@ pub struct Watch {
     pub rules: Option<Matcher>,
     pub keep_scripts: bool,
     pub probe: Probe,
+    pub dialog_found: Arc<Notify>,
     pub runtime: Handle,
     pub state: Mutex<State>,
     /// Signalled after every event.

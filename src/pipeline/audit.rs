@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::future::{try_join_all, try_join3};
+use tokio::sync::{Semaphore, oneshot};
 
 use crate::audit::{Audit, Baseline, Context, Stage};
 use crate::browser::{self, Browser, Login};
 use crate::detect::Model;
 use crate::filters::FilterList;
-use crate::visit::{Consent, ConsentOutcome, Job, Probe, Status, Visit, fingerprint};
+use crate::visit::{Consent, Job, Probe, Status, Visit, fingerprint};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct AuditOptions {
@@ -70,7 +71,12 @@ pub fn audit(
         entry: entry.to_owned(),
         further_pages: options.pages,
         picture: options.pictures && login.pairs().next().is_none(),
-        probe: Probe { mobile: options.mobile, typing: !options.no_typing, ..Probe::default() },
+        probe: Probe {
+            mobile: options.mobile,
+            typing: !options.no_typing,
+            session_keys: true,
+            ..Probe::default()
+        },
         ..Job::default()
     };
     let visits = runtime.block_on(async {
@@ -91,9 +97,12 @@ pub fn audit(
     Ok(audit)
 }
 
-/// Where there is no dialog to accept, leaving it unanswered or rejecting it could show nothing new.
+/// Leaving the dialog unanswered and rejecting it begin as soon as one is found. Without one, they
+/// could show nothing new.
 async fn loads(browser: &Browser, job: &Job, at_once: usize) -> Result<Vec<(Stage, Visit)>> {
+    let turns = Semaphore::new(at_once.min(4));
     let load = async |stage| {
+        let _turn = turns.acquire().await?;
         let consent = match stage {
             Stage::AfterAccept => Consent::Accept,
             Stage::AfterReject => Consent::Reject,
@@ -102,9 +111,19 @@ async fn loads(browser: &Browser, job: &Job, at_once: usize) -> Result<Vec<(Stag
         let probe = Probe { gpc: stage == Stage::Gpc, reload: stage == Stage::AfterReject, ..job.probe };
         anyhow::Ok((stage, browser.visit(Job { consent, probe, ..job.clone() }).await?))
     };
-    let both = |stages: [Stage; 2]| stream::iter(stages).map(&load).buffered(at_once).try_collect::<Vec<_>>();
-    let mut visits = both([Stage::AfterAccept, Stage::Gpc]).await?;
-    let (stage, first) = &mut visits[0];
+    let (accepting, accepted) = oneshot::channel::<()>();
+    let accept = async {
+        let _until_done = accepting;
+        load(Stage::AfterAccept).await
+    };
+    let others = async {
+        tokio::select! {
+            biased;
+            () = browser.dialog_found() => try_join_all([Stage::AfterReject, Stage::BeforeConsent].map(&load)).await,
+            _ = accepted => Ok(Vec::new()),
+        }
+    };
+    let ((stage, first), gpc, mut visits) = try_join3(accept, load(Stage::Gpc), others).await?;
     if !first.is_good() {
         let hint = match first.status {
             Status::BotWall => "\nhint: with --headed, you can pass the challenge yourself",
@@ -113,11 +132,7 @@ async fn loads(browser: &Browser, job: &Job, at_once: usize) -> Result<Vec<(Stag
         let page = crate::blocklist::shown_file(&first.first_url);
         bail!("{page} did not load ({}): {}{hint}", first.status, first.reason);
     }
-    if first.consent == ConsentOutcome::NoDialog {
-        *stage = Stage::BeforeConsent;
-    } else {
-        visits.extend(both([Stage::AfterReject, Stage::BeforeConsent]).await?);
-    }
+    visits.extend([(if visits.is_empty() { Stage::BeforeConsent } else { stage }, first), gpc]);
     visits.sort_by_key(|(stage, _)| *stage);
     Ok(visits)
 }

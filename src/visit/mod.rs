@@ -65,6 +65,8 @@ pub struct Visit {
     pub cut_short: BTreeSet<String>,
     /// How many fields a marker was typed into, if the job asked for that.
     pub fields_typed: u32,
+    /// The keys of `storage` that end with the tab, if the job asked for them.
+    pub session_keys: BTreeSet<String>,
 }
 
 impl Visit {

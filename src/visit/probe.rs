@@ -14,6 +14,8 @@ pub struct Probe {
     pub typing: bool,
     /// Load the page again once its consent dialog has been rejected.
     pub reload: bool,
+    /// Keep [`super::Visit::session_keys`].
+    pub session_keys: bool,
 }
 
 impl Probe {

@@ -158,7 +158,7 @@ fn script_detail(script: &Script) -> Html {
         ("Requests", requests(&script.sent)),
         ("Cookies", joined(cookies).into()),
         ("Storage", joined(keys).into()),
-        ("Makes the calls of", joined(&script.techniques).into()),
+        ("Signatures", joined(&script.techniques).into()),
         ("APIs", apis.collect()),
     ])
 }
@@ -204,7 +204,11 @@ fn third_parties(audit: &Audit) -> Html {
 }
 
 fn lifetime(stored: &StoredKey) -> &'static str {
-    if stored.lasting { "until cleared" } else { "until the tab closes" }
+    match stored.lasting {
+        Some(true) => "until cleared",
+        Some(false) => "until the tab closes",
+        None => "removed again, or in a frame",
+    }
 }
 
 fn stored(audit: &Audit) -> Html {

@@ -166,6 +166,7 @@ fn load_title(load: &Load) -> &'static str {
     match (load.name, load.consent) {
         (Stage::AfterReject, outcome) if outcome != ConsentOutcome::Rejected => "Could not reject",
         (Stage::AfterAccept, outcome) if outcome != ConsentOutcome::Accepted => "Could not accept",
+        (Stage::BeforeConsent, ConsentOutcome::NoDialog) => "Ordinary visit",
         (stage, _) => stage.title(),
     }
 }

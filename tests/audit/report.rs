@@ -1,0 +1,83 @@
+//! The crawl's report and its graph, at 10,000 sites.
+
+use std::path::{Path, PathBuf};
+
+use rand::{RngExt, SeedableRng};
+use trackhound::store::Store;
+use trackhound::visit::{Job, Kind, Request, Response, Status, Visit};
+
+use crate::support::trackhound;
+
+const SITES: usize = 10_000;
+
+/// Each site uses a few of 2,000 third parties, the first of them far more often. Every other one tracks.
+fn crawl(dir: &Path) {
+    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+    let visit = |site: usize| {
+        let page = format!("https://site{site}.test/");
+        let request = |url, kind, status| Request {
+            url,
+            kind,
+            method: "GET".into(),
+            document: page.clone(),
+            initiators: vec![page.clone()],
+            response: Some(Response { status, size: Some(9000), ..Response::default() }),
+            ..Request::default()
+        };
+        let parties = (0..6).map(|_| 2000f64.powf(random.random()) as usize).chain([0]);
+        let requests = parties.map(|party| match party % 2 {
+            0 => request(format!("https://party{party}.test/hit?page={page}"), Kind::Ping, 204),
+            _ => request(format!("https://party{party}.test/widget{}.js", site % 20), Kind::Script, 200),
+        });
+        let mut visit = Visit {
+            job: Job { entry: page.clone(), ..Job::default() },
+            status: if site < SITES { Status::Ok } else { Status::Timeout },
+            requests: requests.collect(),
+            first_url: page.clone(),
+            final_url: Some(page),
+            ..Visit::default()
+        };
+        visit.observer.payloads = true;
+        visit
+    };
+    Store::create(dir).unwrap().put_all(&(0..SITES + 50).map(visit).collect::<Vec<_>>()).unwrap();
+}
+
+fn stdout(command: &mut assert_cmd::Command) -> String {
+    String::from_utf8(command.assert().success().get_output().stdout.clone()).unwrap()
+}
+
+#[test]
+fn report_of_ten_thousand_sites_stays_small_and_its_graph_is_exported_whole() {
+    // It is kept, to be looked at and timed.
+    let dir = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("ten-thousand");
+    _ = std::fs::remove_dir_all(&dir);
+    crawl(&dir);
+    trackhound().arg("classify").arg(&dir).assert().success();
+
+    let shown = stdout(
+        assert_cmd::Command::new("chromium-headless-shell")
+            .args(["--no-sandbox", "--disable-gpu", "--dump-dom"])
+            .arg(format!("--user-data-dir={}", dir.join("profile").display()))
+            .arg(url::Url::from_file_path(dir.join("report.html")).unwrap().as_str()),
+    );
+    assert!(shown.len() < 16 << 20, "{} bytes", shown.len());
+    assert_eq!(shown.matches("class=\"hub\"").count(), 40);
+    for text in
+        [">party0.test (10,000)<", "Owners of trackers", "Failed sites by cause", "<td>site9999.test<"]
+    {
+        assert!(shown.contains(text), "{text}");
+    }
+
+    let [graphml, dot] = ["graphml", "dot"]
+        .map(|format| stdout(trackhound().arg("export").arg(&dir).args(["--format", format])));
+    let domains = std::fs::read_to_string(dir.join("domains.csv")).unwrap();
+    let edges: usize =
+        domains.lines().skip(1).map(|row| row.split(',').nth(1).unwrap().parse::<usize>().unwrap()).sum();
+    assert_eq!(graphml.matches("<node ").count(), domains.lines().count() - 1);
+    assert_eq!([graphml.matches("<edge ").count(), dot.matches(" -> ").count()], [edges; 2]);
+    assert!(graphml.contains(r#"<edge source="site7.test" target="party0.test"/>"#));
+    assert!(dot.contains(
+        r#""party0.test" [party="third", in_degree="10000", owner="", is_site="false", listed="true""#
+    ));
+}
