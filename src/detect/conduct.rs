@@ -46,7 +46,8 @@ const DEVICE: [Trait; 7] = [
 
 /// What an SDK reads and a library for making requests has no use for.
 const COLLECTING: &str = "Document.referrer Document.title Document.cookie= Window.localStorage \
-    Window.sessionStorage Screen.width Navigator.language PerformanceObserver.observe Performance.getEntriesByType";
+    Window.sessionStorage Screen.width Navigator.language Navigator.languages \
+    PerformanceObserver.observe Performance.getEntriesByType";
 const READING_ANSWERS: &str = "Response.json Response.text Response.blob Response.arrayBuffer Response.body \
     XMLHttpRequest.response XMLHttpRequest.responseText XMLHttpRequest.responseXML EventSource.constructor";
 const DRAWING: &str = "Node.textContent= Element.innerHTML= HTMLElement.innerText= Element.insertAdjacentHTML \
@@ -130,13 +131,13 @@ impl<'a> Conduct<'a> {
             || self.values(".addEventListener").any(|event| event == "message")
     }
 
-    /// Whether it writes into the page. Font probes do too, but show nothing.
+    /// Whether it writes into the page. Font probes do too, but show nothing and wait for no click.
     pub fn draws(&self) -> bool {
         let probes = || {
             let techniques = self.techniques().len();
             techniques >= 2 || (techniques == 1 && self.is_fingerprinter())
         };
-        self.used(DRAWING) && !probes()
+        self.used(DRAWING) && (!probes() || self.values(".addEventListener").any(|event| event == "click"))
     }
 
     /// Whether it watches the document and the pointer as a session recorder does.

@@ -1,9 +1,15 @@
 //! One `Set-Cookie` line, or one write to `document.cookie`.
 
 use super::markers::identifier_pieces;
+use crate::visit::Cookie;
 
 /// A cookie that is kept this long can follow a person from visit to visit.
-pub const LASTING_SECONDS: i64 = 7 * 24 * 3600;
+const LASTING_SECONDS: i64 = 7 * 24 * 3600;
+
+/// Whether a cookie of the jar outlasts the visit, which began at `now`.
+pub fn lasts(cookie: &Cookie, now: i64) -> bool {
+    cookie.expires.is_some_and(|end| end.saturating_sub(now) >= LASTING_SECONDS)
+}
 
 pub struct CookieLine<'a> {
     pub name: &'a str,

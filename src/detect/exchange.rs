@@ -5,7 +5,7 @@ use super::traits::{Trait, Traits};
 use crate::visit::{Kind, Request, Response};
 
 /// The largest body of a one-pixel picture or a bare acknowledgement.
-const PIXEL_BYTES: u64 = 100;
+pub const PIXEL_BYTES: u64 = 100;
 /// What the headers of an answer may come to, where only the size on the wire is known.
 const HEADER_BYTES: u64 = 600;
 const DAY: u64 = 24 * 3600;
@@ -31,7 +31,7 @@ fn is_uncached(response: &Response) -> bool {
     caching.split([',', ' ', '\n']).any(|part| matches!(part, "no-store" | "no-cache" | "max-age=0"))
 }
 
-/// The size of the answer's body, or a low estimate of it.
+/// The size of the answer's body, or a low estimate of it. What came from a cache has no size on the wire.
 pub fn body_bytes(request: &Request) -> Option<u64> {
     let response = request.response.as_ref()?;
     if matches!(response.status, 204 | 205) {
@@ -45,7 +45,10 @@ pub fn body_bytes(request: &Request) -> Option<u64> {
         false => HEADER_BYTES / 2,
     };
     let headers = listed as u64 + unlisted;
-    header(response, "content-length").parse().ok().or(response.size.map(|size| size.saturating_sub(headers)))
+    header(response, "content-length").parse().ok().or(response
+        .size
+        .filter(|&size| size > 0 && response.status != 304)
+        .map(|size| size.saturating_sub(headers)))
 }
 
 pub fn is_redirect(request: &Request) -> bool {

@@ -94,10 +94,10 @@ fn full_scores<'a>(survey: &'a Survey, model: &Model) -> Scores<'a> {
         let score = model.score(&pooled, traits, &total.seen.apis(), |api| survey.watched(api));
         // Advert auctions answer at length too, but on domains that are caught tracking elsewhere.
         let is_beyond_doubt = score >= 0.9 && receivers.contains(domain_of_host(&endpoint.host));
-        let view = if is_proven(total) {
-            (score.max(PROVEN), Grounds::Proof)
-        } else if total.tally.share(Trait::Content) > 0.5 {
+        let view = if total.tally.share(Trait::Content) > 0.5 {
             (score.min(CLEARED), Grounds::Model)
+        } else if is_proven(total) {
+            (score.max(PROVEN), Grounds::Proof)
         } else if !total.seen.watched || (is_beyond_doubt && !traits.has(Trait::Script)) {
             (score, Grounds::Model)
         } else if total.seen.needed {

@@ -3,6 +3,7 @@
 //! A visit becomes a `Scene` (who sent what where), then sightings (behaviour bits and direct
 //! evidence for each endpoint), which add up to a [`Survey`] that [`judge`] turns into verdicts.
 
+mod answer;
 mod close_up;
 mod conduct;
 mod cookie;

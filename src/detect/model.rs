@@ -16,7 +16,7 @@ const FORMAT: u32 = 1;
 const KIND: &str = "trackhound model";
 
 /// The probability that maps to a score of 0.5. A wrong rule costs more than a missed one.
-const THRESHOLD: f32 = 0.62;
+const THRESHOLD: f32 = 0.67;
 /// The script tree's part in a script's probability; the request model has the rest.
 const TREE_WEIGHT: f32 = 0.1;
 

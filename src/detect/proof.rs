@@ -7,30 +7,19 @@
 use std::collections::BTreeSet;
 
 use super::Evidence;
+use super::answer::{Answer, answer};
 use super::conduct::Conduct;
-use super::exchange::{self, body_bytes, path_and_query};
+use super::cookie;
+use super::exchange::{self, path_and_query};
 use super::layers::peeled;
-use super::markers::{Found, Markers};
+use super::markers::{Found, Markers, identifier_pieces};
 use super::scene::{Place, Scene};
 use crate::visit::{Kind, Request, without_query};
 
-/// A body this short can only say "received"; one this long has something in it for the page.
-const RECEIPT_BYTES: u64 = 24;
-const ANSWER_BYTES: u64 = 200;
 /// The least that a recording of a page comes to.
 const RECORDING_BYTES: usize = 1500;
 /// Headers that the browser adds, whatever the script wants.
 const BROWSER_HEADERS: [&str; 6] = ["cookie", "referer", "origin", "user-agent", "accept-language", "host"];
-
-/// What the page gets out of an answer.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Answer {
-    /// It is empty, or nothing reads it.
-    Unused,
-    Receipt,
-    Short,
-    Full,
-}
 
 /// The direct evidence about one request.
 #[derive(Clone, Debug, Default)]
@@ -71,164 +60,145 @@ pub fn plain_evidence(found: &Found, place: &Place) -> BTreeSet<Evidence> {
     findings.into_iter().filter_map(|(evidence, seen)| seen.then_some(evidence)).collect()
 }
 
+/// One request, with all that bears on it.
+struct Case<'s, 'a> {
+    scene: &'s Scene<'a>,
+    at: usize,
+    request: &'a Request,
+    sender: &'s Conduct<'a>,
+    /// Whether the sender is someone else's script. The page's own code does too many things at once
+    /// for its calls to say anything about one request.
+    is_outsiders: bool,
+    found: Found<'s>,
+    sent_bytes: usize,
+    answer: Answer,
+}
+
 /// Weighs a request of a visit whose payloads were recorded.
 pub fn weigh<'a>(scene: &Scene<'a>, markers: &Markers<'a>, at: usize, place: &Place) -> Proof<'a> {
     let request = &scene.visit.requests[at];
     let idle = Conduct::default();
     let sender = scene.senders[at].and_then(|script| scene.conducts.get(script)).unwrap_or(&idle);
-    let is_third_partys =
-        scene.senders[at].and_then(|script| scene.place(script)).is_some_and(Place::is_outside);
     let text = payload(request);
-    let found = markers.find(&text);
-    let answer = answer(scene, request, sender);
-    let mut proof = Proof { evidence: plain_evidence(&found, place), ..Proof::default() };
-    let cookies = request.headers.get("cookie").map(|cookies| markers.find(cookies)).unwrap_or_default();
-    let has_cookie =
-        !cookies.identifiers.is_empty() || exchange::sets_identifier(request, scene.visit.started);
+    let case = Case {
+        scene,
+        at,
+        request,
+        sender,
+        is_outsiders: scene.senders[at].and_then(|script| scene.place(script)).is_some_and(Place::is_outside),
+        found: markers.find(&text),
+        sent_bytes: text.len().max(request.body.len()),
+        answer: answer(scene, at, sender),
+    };
+    let mut evidence = plain_evidence(&case.found, place);
+    let is_code = matches!(request.kind, Kind::Script | Kind::Frame);
+    if case.answer != Answer::Shown {
+        let Probes { shown, mut suppliers, is_thorough } = case.probes();
+        let has_cookie = case.has_lasting_cookie();
+        let is_synced = evidence.contains(&Evidence::CookieSyncing);
+        if is_thorough || case.tracks(has_cookie, is_synced, !shown.is_empty() || !suppliers.is_empty()) {
+            evidence.extend(shown.into_iter().chain(has_cookie.then_some(Evidence::IdentifierSent)));
+            suppliers.extend(accomplices(scene, &case.found, at, place));
+            return Proof { evidence, proven: true, needed: false, suppliers };
+        }
+    }
+    Proof { evidence, needed: case.answer != Answer::Unused && !is_code, ..Proof::default() }
+}
 
-    let is_carrier =
-        !exchange::is_content(request) && (request.kind != Kind::Script || answer != Answer::Full);
-    let mut is_fingerprinter = false;
-    if is_carrier {
-        let sent_bytes = text.len().max(request.body.len());
-        let gatherers = gatherers(scene, at);
-        let own = is_third_partys.then_some((None, sender));
-        for (supplier, conduct) in
-            own.into_iter().chain(gatherers.iter().map(|&(script, conduct)| (Some(script), conduct)))
-        {
-            let mut shown = Vec::new();
-            let sends_reading = found.readings.iter().any(|api| conduct.executed.contains_key(api));
-            let could_be_print = found.random || request.body.len() > 200;
-            let fingerprints = conduct.is_fingerprinter() && could_be_print;
-            if sends_reading
-                || fingerprints
-                || (supplier.is_none() && could_be_print && answer != Answer::Full && !conduct.draws())
-            {
-                shown = conduct.techniques();
+/// The fingerprints and recordings that a request carries.
+#[derive(Default)]
+struct Probes<'a> {
+    shown: Vec<Evidence>,
+    suppliers: Vec<&'a str>,
+    /// A dedicated fingerprinter's result, which no answer excuses.
+    is_thorough: bool,
+}
+
+impl<'a> Case<'_, 'a> {
+    fn tracks(&self, has_cookie: bool, is_synced: bool, is_probed: bool) -> bool {
+        let Self { found, sender, .. } = self;
+        let (device, referrer) = (found.device.len(), found.referrer);
+        let identified = !found.identifiers.is_empty() || has_cookie;
+        let placed = found.page_address || (found.names_site && (found.title || device >= 1));
+        let profiled = (referrer || device >= 3) && (identified || placed);
+        let serves =
+            self.is_outsiders && sender.draws() && (sender.reads_answers() || sender.reads_messages());
+        // A value that we cannot read, sent beside a device value or by a script that took a profile.
+        let took_profile =
+            sender.collects() && (sender.kinds_of_device_value() >= 3 || sender.reads_referrer());
+        let sealed = self.is_outsiders && found.random && (device >= 1 || took_profile);
+        let is_plain = is_probed || is_synced;
+        match self.answer {
+            Answer::Unused if serves => {
+                is_plain || profiled || (identified && placed && self.request.kind != Kind::Fetch)
             }
-            is_fingerprinter |= fingerprints && !shown.is_empty();
-            if answer != Answer::Full
-                && conduct.records()
-                && (found.page_text || supplier.is_none() && sent_bytes >= 4 * RECORDING_BYTES)
-            {
+            Answer::Unused => is_plain || identified || placed || referrer || device >= 2 || sealed,
+            Answer::Receipt => is_plain || profiled || (!serves && placed && (identified || device >= 1)),
+            Answer::Short => is_plain || (profiled && (!serves || (referrer && device >= 2))),
+            Answer::Full if self.request.kind == Kind::Frame => is_synced,
+            Answer::Full => !serves && identified && referrer && device >= 2,
+            Answer::Shown => false,
+        }
+    }
+
+    /// Whether the receiver is sent, or plants, an identifier of its own that outlasts the visit.
+    fn has_lasting_cookie(&self) -> bool {
+        let visit = self.scene.visit;
+        let is_sent = |header: &String| {
+            let lasting = visit.cookies.iter().filter(|cookie| cookie::lasts(cookie, visit.started));
+            lasting.map(|cookie| &cookie.value).any(|value| {
+                header.contains(value) && identifier_pieces(value, visit.started).next().is_some()
+            })
+        };
+        self.request.headers.get("cookie").is_some_and(is_sent)
+            || exchange::sets_identifier(self.request, visit.started)
+    }
+
+    /// A fingerprint is mostly sent as a hash that we cannot make again, so a signature counts when a
+    /// value like a hash follows it out.
+    fn probes(&self) -> Probes<'a> {
+        let Self { found, answer, request, .. } = self;
+        let could_be_print = found.random || request.body.len() > 200;
+        let is_answered = *answer == Answer::Full;
+        let is_bare_report = matches!(answer, Answer::Unused | Answer::Receipt)
+            && request.initiators.first().map(|script| without_query(script)) == self.scene.senders[self.at];
+        let mut probes = Probes::default();
+        let gatherers =
+            gatherers(self.scene, self.at).into_iter().map(|(script, conduct)| (Some(script), conduct));
+        for (supplier, conduct) in [(None, self.sender)].into_iter().chain(gatherers) {
+            let (is_own_work, is_pages_work) =
+                (supplier.is_none() && self.is_outsiders, supplier.is_none() && !self.is_outsiders);
+            // A page's calls to its services carry tokens too, whatever else it has loaded.
+            let is_thorough = could_be_print
+                && conduct.is_fingerprinter()
+                && (is_own_work || is_bare_report)
+                && (!is_pages_work || *answer == Answer::Unused);
+            let sends_reading = found.readings.iter().any(|api| conduct.executed.contains_key(api));
+            let only_probes = is_own_work && could_be_print && !is_answered && !conduct.draws();
+            let mut shown =
+                if sends_reading || is_thorough || only_probes { conduct.techniques() } else { Vec::new() };
+            probes.is_thorough |= is_thorough && !shown.is_empty() && !conduct.draws();
+            let is_long = is_own_work && !conduct.draws() && self.sent_bytes >= 4 * RECORDING_BYTES;
+            if !is_answered && conduct.records() && (found.page_text || is_long) && !is_pages_work {
                 shown.push(Evidence::SessionReplay);
             }
             let called_back = supplier.is_some_and(|script| {
                 request.initiators.iter().any(|caller| without_query(caller) == script)
             });
-            let measured = answer == Answer::Unused
-                && (called_back && conduct.measures_speed() || fingerprints && found.device.len() >= 2);
-            if !shown.is_empty() || measured {
-                proof.suppliers.extend(supplier);
+            let measured =
+                (called_back && conduct.measures_speed()) || (is_thorough && found.device.len() >= 2);
+            if !shown.is_empty() || (measured && *answer == Answer::Unused) {
+                probes.suppliers.extend(supplier);
             }
-            proof.evidence.extend(shown);
-        }
-        if !is_third_partys
-            && (!found.readings.is_empty()
-                || sender.is_fingerprinter()
-                    && found.random
-                    && proof.suppliers.is_empty()
-                    && answer == Answer::Unused)
-        {
-            proof.evidence.extend(sender.techniques());
+            probes.shown.extend(shown);
         }
         if found.page_text
-            && sent_bytes >= RECORDING_BYTES
+            && self.sent_bytes >= RECORDING_BYTES
             && matches!(answer, Answer::Unused | Answer::Receipt)
         {
-            proof.evidence.insert(Evidence::SessionReplay);
+            probes.shown.push(Evidence::SessionReplay);
         }
-    }
-
-    let identified = !found.identifiers.is_empty() || has_cookie;
-    let placed = found.page_address || found.names_site && (found.title || !found.device.is_empty());
-    let profiled = (found.referrer || found.device.len() >= 3) && (identified || placed);
-    let probed = proof
-        .evidence
-        .iter()
-        .any(|evidence| evidence.is_fingerprinting() || *evidence == Evidence::SessionReplay);
-    let synced = proof.evidence.contains(&Evidence::CookieSyncing);
-    // A payload that we cannot read, from a script that gathered a profile.
-    let sealed = is_third_partys
-        && found.random
-        && sender.collects()
-        && (sender.kinds_of_device_value() >= 3 || sender.reads_referrer());
-    let serves = is_third_partys && sender.draws() && (sender.reads_answers() || sender.reads_messages());
-    proof.proven = match answer {
-        _ if !is_carrier => false,
-        Answer::Unused if serves => {
-            probed || synced || profiled || (identified && placed && request.kind != Kind::Fetch)
-        }
-        Answer::Unused => {
-            probed
-                || identified
-                || placed
-                || found.referrer
-                || found.device.len() >= 2
-                || sealed
-                || !proof.suppliers.is_empty()
-        }
-        Answer::Receipt => {
-            probed || synced || profiled || (!serves && placed && (identified || !found.device.is_empty()))
-        }
-        Answer::Short => {
-            probed || synced || (profiled && (!serves || found.referrer && found.device.len() >= 2))
-        }
-        Answer::Full if request.kind == Kind::Frame => synced,
-        Answer::Full => {
-            is_fingerprinter || (!serves && identified && found.referrer && found.device.len() >= 2)
-        }
-    };
-    proof.needed =
-        answer != Answer::Unused && !proof.proven && !matches!(request.kind, Kind::Script | Kind::Frame);
-    if proof.proven {
-        proof.evidence.extend(has_cookie.then_some(Evidence::IdentifierSent));
-        proof.suppliers.extend(accomplices(scene, &found, at, place));
-    } else {
-        proof.suppliers.clear();
-        proof
-            .evidence
-            .retain(|evidence| !evidence.is_fingerprinting() && *evidence != Evidence::SessionReplay);
-    }
-    proof
-}
-
-fn answer(scene: &Scene, request: &Request, sender: &Conduct) -> Answer {
-    let stack = request.initiators.iter().filter_map(|script| scene.conducts.get(without_query(script)));
-    // Those who call an SDK read answers of their own; those who work for the sender read its.
-    let mut readers = stack.take_while(|conduct| !std::ptr::eq(*conduct, sender)).chain([sender]);
-    let by_size = match body_bytes(request) {
-        None if exchange::has_body(request) => Answer::Receipt,
-        None => Answer::Full,
-        Some(0..=2) => Answer::Unused,
-        Some(..=RECEIPT_BYTES) => Answer::Receipt,
-        Some(..=ANSWER_BYTES) => Answer::Short,
-        Some(_) => Answer::Full,
-    };
-    match request.kind {
-        Kind::Ping => Answer::Unused,
-        Kind::WebSocket if readers.any(Conduct::reads_messages) => Answer::Full,
-        Kind::WebSocket => Answer::Unused,
-        _ if exchange::is_content(request) => Answer::Full,
-        // Where a redirect leads is not known yet, so only one that deals in identifiers counts.
-        _ if exchange::is_redirect(request) && !exchange::sets_identifier(request, scene.visit.started) => {
-            Answer::Short
-        }
-        _ if exchange::is_redirect(request) => Answer::Unused,
-        Kind::Image => Answer::Unused,
-        // The page may read a `Response` that a client library hands back unread.
-        Kind::Fetch
-            if !readers.any(Conduct::reads_answers)
-                && (by_size != Answer::Full || exchange::has_body(request)) =>
-        {
-            if by_size == Answer::Full {
-                Answer::Short
-            } else {
-                Answer::Unused
-            }
-        }
-        Kind::Script | Kind::Frame if by_size == Answer::Short => Answer::Full,
-        _ => by_size,
+        probes
     }
 }
 
@@ -251,7 +221,7 @@ fn gatherers<'s, 'a>(scene: &'s Scene<'a>, at: usize) -> Vec<(&'a str, &'s Condu
         (script != sender && is_linked && is_silent && scene.place(script)?.is_outside())
             .then_some((script, conduct))
     });
-    linked.filter(|(_, conduct)| !conduct.draws() || conduct.records()).collect()
+    linked.filter(|(_, conduct)| !conduct.draws()).collect()
 }
 
 /// The other parts of a tracker that is split over scripts: one that stored the identifier sent, or

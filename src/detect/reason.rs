@@ -46,7 +46,10 @@ pub fn verdict(survey: &Survey, model: &Model, endpoint: &Endpoint, score: f32, 
                 format!("like {like}, it {}", listed(&found))
             }
         }
-        Grounds::Proof => format!("{} on {} of {} sites", sent(total), total.proven, total.sites.count()),
+        Grounds::Proof => match total.sites.count() {
+            1 => sent(total),
+            sites => format!("{} on {} of {sites} sites", sent(total), total.proven),
+        },
         Grounds::Loader => {
             let hosts: BTreeSet<_> = total.seen.children.iter().map(|child| child.host.clone()).collect();
             format!(

@@ -7,7 +7,7 @@ use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Evidence;
-use super::cookie::LASTING_SECONDS;
+use super::cookie;
 use super::exchange::{self, path_and_query};
 use super::layers::peeled;
 use super::markers::{Markers, identifier_pieces, is_time};
@@ -138,8 +138,8 @@ pub fn sightings(scene: &Scene) -> BTreeMap<Endpoint, Sighting> {
             (sighting.seen.proven, sighting.seen.needed) = (false, true);
         }
         if let Some(conduct) = scene.conducts.get(address).filter(|_| request.kind == Kind::Script) {
-            sighting.seen.draws |= visit.observer.payloads
-                && (conduct.draws() && !conduct.records() || sighting.traits.has(Trait::LoadsContent));
+            sighting.seen.draws |=
+                visit.observer.payloads && (conduct.draws() || sighting.traits.has(Trait::LoadsContent));
             sighting.seen.executed.extend(conduct.executed.keys().map(|&api| api.to_owned()));
             sighting.seen.caused.extend(conduct.caused.iter().map(|&api| api.to_owned()));
         }
@@ -234,9 +234,7 @@ fn shape_end(url: &str) -> usize {
 /// Adds what ties a request to others: redirects, shared values, the cookie jar and its sender.
 fn add_ties(scene: &Scene, outside: &[(usize, &Place)], traits: &mut [Traits]) {
     let visit = scene.visit;
-    let lasting = visit.cookies.iter().filter(|cookie| {
-        cookie.expires.is_some_and(|end| end.saturating_sub(visit.started) >= LASTING_SECONDS)
-    });
+    let lasting = visit.cookies.iter().filter(|cookie| cookie::lasts(cookie, visit.started));
     let keepers: FxHashSet<_> =
         lasting.map(|cookie| domain_of_host(cookie.domain.trim_start_matches('.'))).collect();
     let frames = visit.requests.iter().filter(|request| request.kind == Kind::Frame);

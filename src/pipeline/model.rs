@@ -1,6 +1,6 @@
 //! From a crawl to labels, and from files to labels and models.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -11,12 +11,14 @@ use super::analyse::{DEFAULT_IN_DEGREE, good_visits, parties};
 use crate::detect::labels::{COLUMNS, Labelled, Labels};
 use crate::detect::{Listed, Model, Seeds, train};
 use crate::filters::FilterList;
-use crate::render::{Cell, write_atomically_with, write_csv};
+use crate::render::{Cell, write_atomically, write_atomically_with, write_csv};
 use crate::sheet::{self, Sheet};
 use crate::store::Store;
-use crate::visit::{Request, Visit, host_of};
+use crate::visit::fingerprint;
+use crate::visit::{Pass, Request, Visit, host_of, without_query};
 
 const ANY_PAGE: (&str, &str) = ("https://any.example/", "any.example");
+const SOURCES: &str = "scripts";
 const LIMIT_MB: u64 = 100;
 
 pub fn read_model(path: &Path) -> Result<Model> {
@@ -56,17 +58,44 @@ pub fn label(store: &Store, lists: &[PathBuf], out: &Path) -> Result<Vec<Labelle
     let mut rows = seeds.into_rows();
     ensure!(!rows.is_empty(), "no site of the crawl requests anything from another domain");
     let corrections = earlier.carry_over(&mut rows);
-    let cells = rows.iter().map(Labelled::cells).chain(corrections).map(|cells| cells.map(Cell::from));
+    let files = write_sources(store, out)?;
+    let with_file = |cells: [String; COLUMNS.len()]| {
+        let file = Cell::from(files.get(&cells[0]));
+        cells.into_iter().map(Cell::from).chain([file]).collect::<Vec<_>>()
+    };
+    let cells = rows.iter().map(Labelled::cells).chain(corrections).map(with_file);
+    let columns = [&COLUMNS[..], &["code"]].concat();
     write_atomically_with(out, |file| {
         if out.extension().is_some_and(|ending| ending == "gz") {
             let mut packed = GzEncoder::new(file, Compression::best());
-            write_csv(&mut packed, &COLUMNS, cells)?;
+            write_csv(&mut packed, &columns, cells)?;
             Ok(packed.finish()?.flush()?)
         } else {
-            Ok(write_csv(file, &COLUMNS, cells)?)
+            Ok(write_csv(file, &columns, cells)?)
         }
     })?;
     Ok(rows)
+}
+
+/// Writes the scripts that `crawl --keep-scripts` kept to a folder beside `labels`, each text once,
+/// and returns each address's file. They end in `.txt`, so that opening one never runs it.
+fn write_sources(store: &Store, labels: &Path) -> Result<BTreeMap<String, String>> {
+    let mut files = BTreeMap::new();
+    store.for_each(&Pass::Open, |visit| {
+        for (url, text) in &visit.sources {
+            let name = format!("{SOURCES}/{}.js.txt", &fingerprint(text)[..16]);
+            let path = labels.with_file_name(&name);
+            if !path.exists() {
+                std::fs::create_dir_all(labels.with_file_name(SOURCES))
+                    .with_context(|| format!("cannot write {path:?}"))?;
+                write_atomically(&path, text)?;
+            }
+            let address = without_query(url).split_once("://").unwrap_or_default().1;
+            files.entry(address.to_owned()).or_insert(name);
+        }
+        Ok(())
+    })?;
+    Ok(files)
 }
 
 /// Which labels to learn from.

@@ -25,7 +25,7 @@ fn with_service(pages: Pages, api: &str) -> Pages {
         .file(&format!("{api}/data"), answer(60))
         .file(&format!("{api}/photo.svg"), r#"<svg xmlns="http://www.w3.org/2000/svg" width="90" height="90"/>"#)
         .page(&format!("{api}/embed"), "<p>A film</p><script>navigator.sendBeacon('/e', [screen.width, screen.height, navigator.userAgent])</script>")
-        .route(&format!("{api}/ws"), read_on)
+        .route(&format!("{api}/ws"), read_on).route(&format!("{api}/member"), || async { ([(SET_COOKIE, "m=5e0a9c3b71d8f246; Max-Age=31536000; Secure; SameSite=None")], r#"{"albums":["Spring","Summer","Autumn"]}"#) }).route(&format!("{api}/any"), || async { axum::response::Redirect::to("/photo.svg") })
 }
 
 static CRAWL: LazyLock<Folder> = LazyLock::new(|| {
@@ -58,7 +58,10 @@ static CRAWL: LazyLock<Folder> = LazyLock::new(|| {
         body += &tag(&format!("{}.test/s.js", case.name));
     }
     let ((web, sites), out) = (with_sites(pages, &[body.as_str(); 3]), Folder::new("evidence"));
-    web.trackhound(["crawl", "-", "--out", out.path()]).write_stdin(sites).assert().success();
+    web.trackhound(["crawl", "-", "--out", out.path(), "--keep-scripts"])
+        .write_stdin(sites)
+        .assert()
+        .success();
     trackhound().args(["classify", out.path()]).assert().success();
     out
 });
@@ -80,7 +83,7 @@ fn each_way_of_sending_is_found_and_named() {
 #[test]
 fn widget_that_uses_its_answer_or_sends_nothing_is_left_alone() {
     let wronged = CASES.iter().filter(|case| case.evidence.is_none()).filter(|case| {
-        let needs = ["s.js", "data", "short", "ok", "photo.svg", "embed"];
+        let needs = ["s.js", "data", "short", "ok", "photo.svg", "embed", "member", "any"];
         script(&format!("{}.test/s.js", case.name))["tracker"] != "false"
             || needs.iter().any(|path| CRAWL.blocks(&format!("{}.test/{path}", case.name)))
     });
@@ -116,4 +119,12 @@ fn cookie_syncing_without_javascript_is_blocked_at_both_hops() {
 fn reasons_give_no_value_away() {
     assert!(script("pixel.test/s.js")["reason"].contains("pixel.test is sent a stored identifier"));
     assert!(!CRAWL.read("blocklist.txt").contains(ID));
+}
+
+#[test]
+fn label_of_a_script_points_to_its_kept_source() {
+    let out = CRAWL.copy("kept");
+    let list = out.write("list.txt", "[Adblock Plus 2.0]\n||pixel.test^\n");
+    trackhound().args(["model", "label", out.path(), "--lists", &list]).assert().success();
+    assert_eq!(out.read(&out.row("labels.csv", "address", "kit.test/s.js")["code"]), KIT);
 }

@@ -84,6 +84,7 @@ pub const CASES: &[Case] = &[
     harmless("reader", "id(); window.seen = [document.cookie, document.referrer, screen.width, navigator.userAgent, navigator.plugins.length, drawing()];"),
     harmless("chart", "document.body.append(Object.assign(new Image(), { src: drawing() })); fetch(API + '/data?series=4f9a1c77e2b0').then((r) => r.json()).then((d) => show(d.text));"),
     harmless("photo", "document.body.append(Object.assign(new Image(), { src: `${API}/photo.svg?w=${screen.width}&h=${screen.height}&r=${Math.random()}` }));"),
+    harmless("gallery", "fetch(API + '/member', { credentials: 'include' }).then((r) => r.json()).then(() => { new Image().src = API + '/any?size=2'; });"),
     harmless("borrower", "kit.get(API + '/data?q=news').then((d) => show(d.text));"),
     harmless("player", "document.body.append(Object.assign(document.createElement('iframe'), { src: API + '/embed', width: 400, height: 200 }));"),
 ];

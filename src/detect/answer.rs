@@ -1,0 +1,73 @@
+//! What the page gets out of the answer to a request. Only its size and who reads it are known.
+
+use super::conduct::Conduct;
+use super::exchange::{self, PIXEL_BYTES, body_bytes};
+use super::scene::Scene;
+use crate::visit::{Kind, Request, without_query};
+
+/// A body this short can only say "received"; one this long has something in it for the page.
+const RECEIPT_BYTES: u64 = 24;
+const ANSWER_BYTES: u64 = 200;
+/// Browsers follow no more redirects than this.
+const MAX_HOPS: usize = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Answer {
+    /// It is empty, or nothing reads it.
+    Unused,
+    Receipt,
+    Short,
+    Full,
+    /// A picture, a font or code.
+    Shown,
+}
+
+/// For a redirect, that of the hop it ends on.
+pub fn answer(scene: &Scene, at: usize, sender: &Conduct) -> Answer {
+    let stack = scene.visit.requests[at]
+        .initiators
+        .iter()
+        .filter_map(|script| scene.conducts.get(without_query(script)));
+    // Those who call an SDK read answers of their own; those who work for the sender read its.
+    let mut readers = stack.take_while(|conduct| !std::ptr::eq(*conduct, sender)).chain([sender]);
+    let request = last_hop(&scene.visit.requests[at..]);
+    let bytes = body_bytes(request);
+    let by_size = match bytes {
+        None if exchange::has_body(request) => Answer::Receipt,
+        None => Answer::Full,
+        Some(0..=2) => Answer::Unused,
+        Some(..=RECEIPT_BYTES) => Answer::Receipt,
+        Some(..=ANSWER_BYTES) => Answer::Short,
+        Some(_) => Answer::Full,
+    };
+    match request.kind {
+        Kind::Ping => Answer::Unused,
+        Kind::WebSocket if readers.any(Conduct::reads_messages) => Answer::Full,
+        Kind::WebSocket => Answer::Unused,
+        _ if exchange::is_content(request) => Answer::Shown,
+        Kind::Image if bytes.is_some_and(|bytes| bytes <= PIXEL_BYTES) => Answer::Unused,
+        // An icon, or a picture that had not arrived when the page was left.
+        Kind::Image => Answer::Short,
+        // A client library may hand the page a `Response` unread, so a long answer is taken as used.
+        Kind::Fetch if !readers.any(Conduct::reads_answers) => match by_size {
+            Answer::Full if exchange::has_body(request) => Answer::Short,
+            Answer::Full => Answer::Full,
+            _ => Answer::Unused,
+        },
+        Kind::Script if matches!(by_size, Answer::Short | Answer::Full) => Answer::Shown,
+        Kind::Frame if by_size == Answer::Short => Answer::Full,
+        _ => by_size,
+    }
+}
+
+/// Where the first of `requests` ends, as far as the others show.
+fn last_hop(mut requests: &[Request]) -> &Request {
+    for _ in 0..MAX_HOPS {
+        let follows = |next: &Request| next.redirected_from.as_ref() == Some(&requests[0].url);
+        match exchange::is_redirect(&requests[0]).then(|| requests[1..].iter().position(follows)) {
+            Some(Some(skipped)) => requests = &requests[skipped + 1..],
+            _ => break,
+        }
+    }
+    &requests[0]
+}
