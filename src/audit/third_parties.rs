@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::Stage;
 use super::load::{Contact, Examined, narrow};
 use crate::detect::{Category, Evidence};
+use crate::net::is_private_host;
 use crate::visit::{Status, shape, without_query};
 
 #[derive(Debug, Serialize)]
@@ -109,6 +110,8 @@ pub fn of(loads: &[Examined]) -> Vec<ThirdParty> {
 /// How a filter's refusal looks: no address, a dead one, a block page's certificate, or a proxy's 502.
 fn is_cut_off(contact: &Contact) -> bool {
     match (&contact.request.response, &contact.request.failure) {
+        // That is our own guard at work.
+        _ if is_private_host(&contact.host) => false,
         (Some(response), _) => response.status == 502,
         (None, Some(error)) => {
             matches!(
