@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::write_sites;
+use super::{folder, write_sites};
 use crate::crawl::Crawler;
 use crate::report::Sites;
 use crate::store::Store;
@@ -33,11 +33,11 @@ pub fn crawl(
     options: &CrawlOptions,
 ) -> Result<(Store, Sites)> {
     let &CrawlOptions { consent, pages: further_pages, keep_scripts } = options;
-    let store = Store::create(dir)?;
+
     let mut sorted = entries.to_vec();
     sorted.sort_unstable();
     let asked = serde_json::to_vec(&(sorted, consent, further_pages, keep_scripts))?;
-    store.claim(&format!("crawl {}", fingerprint(asked)))?;
+    let store = folder::claim(dir, &format!("crawl {}", fingerprint(asked)))?;
 
     let job = Job { consent, further_pages, keep_scripts, ..Job::default() };
     let jobs = entries.iter().map(|entry| Job { entry: entry.clone(), ..job.clone() });

@@ -45,9 +45,7 @@ pub fn import(paths: &[PathBuf], dir: &Path, mut skip: impl FnMut(&Path, anyhow:
             }
         }
         if store.is_none() && !visits.is_empty() {
-            let created = Store::create(dir)?;
-            created.claim(&origin(&files))?;
-            store = Some(created);
+            store = Some(super::folder::claim(dir, &origin(&files))?);
         }
         good += visits.iter().filter(|visit| visit.is_good()).count();
         store.iter().try_for_each(|store| store.put_all(&visits))?;

@@ -5,6 +5,7 @@ mod audit;
 mod choices;
 mod compare;
 mod crawl;
+mod folder;
 mod import;
 mod model;
 mod publish;

@@ -138,7 +138,7 @@ impl Store {
     pub fn claim(&self, origin: &str) -> Result<()> {
         ensure!(
             self.count(&Pass::Open)? == 0 || self.setting("origin")?.as_deref() == Some(origin),
-            "{:?} holds another crawl; choose another folder with --out, or delete that file",
+            "{:?} holds another crawl; choose another folder with --out, or empty this one",
             self.path
         );
         self.set("origin", origin)

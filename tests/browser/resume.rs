@@ -197,3 +197,13 @@ fn folder_of_another_crawl_is_refused_and_left_alone() {
     let output = scene.start_after("", &scene.web.proxy()).wait_with_output().unwrap();
     assert_eq!((output.status.code(), scene.statuses().len(), scene.loads("b.test")), (Some(1), 1, 0));
 }
+
+#[test]
+fn file_that_belongs_to_no_crawl_is_not_overwritten() {
+    let scene = Scene::new("a.test");
+    let own = scene.dir.path().join("output/sites.csv");
+    fs::create_dir(scene.dir.path().join("output")).unwrap();
+    fs::write(&own, "mine").unwrap();
+    let output = scene.start_after("", &scene.web.proxy()).wait_with_output().unwrap();
+    assert_eq!((output.status.code(), &*fs::read_to_string(own).unwrap()), (Some(1), "mine"));
+}
