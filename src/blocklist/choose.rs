@@ -79,6 +79,7 @@ impl Chooser<'_> {
                 paths.iter().map(move |(path, endpoint)| Tracker { host, path, endpoint })
             })
             .filter(|tracker| tracker.endpoint.tracks())
+            .filter(|tracker| !(tracker.endpoint.is_script && self.ledger.is_sites_own_cdn(tracker.host)))
             .collect();
         let options: Vec<_> =
             trackers.iter().map(|t| candidates(t.host, t.path, t.endpoint, self.widen)).collect();

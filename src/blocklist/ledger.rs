@@ -172,18 +172,21 @@ pub(super) type Hosts = BTreeMap<String, BTreeMap<String, Endpoint>>;
 pub struct Ledger {
     pub(super) domains: BTreeMap<String, Hosts>,
     site_numbers: FxHashMap<String, u32>,
+    /// For each host, its sites until they are more than `in_degree`, and whether any use is harmless.
+    users: FxHashMap<String, (BTreeSet<u32>, bool)>,
+    in_degree: usize,
     /// Each host that people open, with its parents: refusing a name refuses those under it.
     above_destinations: FxHashSet<String>,
 }
 
-impl Default for Ledger {
-    fn default() -> Self {
-        let above_destinations = click_hosts().flat_map(parents).map(str::to_owned).collect();
-        Self { domains: BTreeMap::new(), site_numbers: FxHashMap::default(), above_destinations }
-    }
-}
-
 impl Ledger {
+    /// `in_degree` is the number of sites that a third party exceeds.
+    pub fn new(in_degree: usize) -> Self {
+        let above_destinations = click_hosts().flat_map(parents).map(str::to_owned).collect();
+        let (domains, site_numbers, users) = Default::default();
+        Self { domains, site_numbers, users, in_degree, above_destinations }
+    }
+
     /// Notes a host that people open.
     pub fn add_destination(&mut self, host: &str) {
         self.above_destinations.extend(parents(host).map(str::to_owned));
@@ -195,6 +198,9 @@ impl Ledger {
         let next = self.site_numbers.len() as u32;
         let site = *self.site_numbers.entry(site).or_insert(next);
         for (host, path, endpoint, tracks) in endpoints {
+            let (users, harmless) = self.users.entry(host.clone()).or_default();
+            users.extend((users.len() <= self.in_degree).then_some(site));
+            *harmless |= endpoint.harmless;
             let paths =
                 self.domains.entry(domain_of_host(&host).to_owned()).or_default().entry(host).or_default();
             if tracks || paths.len() < MAX_KEPT_PER_HOST || paths.contains_key(&path) {
@@ -207,6 +213,12 @@ impl Ledger {
     pub(super) fn tracks(&self, host: &str, path: &str) -> bool {
         let endpoint = || self.domains.get(domain_of_host(host))?.get(host)?.get(path);
         endpoint().is_some_and(Endpoint::tracks)
+    }
+
+    /// Whether the host serves content to too few sites to be a third party, though its domain is
+    /// one. A company's tracker and its own site's code often share a domain.
+    pub(super) fn is_sites_own_cdn(&self, host: &str) -> bool {
+        self.users.get(host).is_some_and(|(users, harmless)| *harmless && users.len() <= self.in_degree)
     }
 
     /// Whether somebody opens this host, or one under it.

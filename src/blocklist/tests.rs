@@ -61,7 +61,7 @@ fn make(visits: &[Visit], roles: &Roles, earlier: &[&Rule]) -> (Vec<Rule>, Vec<H
         });
         roles.assign(visit, judged.collect())
     };
-    let mut ledger = Ledger::default();
+    let mut ledger = Ledger::new(2);
     visits.iter().for_each(|visit| ledger.add(Entries::of(visit, sightings(visit), &parties)));
     let chooser =
         Chooser { ledger: &ledger, spared: &roles.spared, refuted: &BTreeSet::new(), widen: true, earlier };
@@ -123,6 +123,17 @@ fn host_name_made_up_for_one_visit_is_no_part_of_a_rule() {
         _ => request(Kind::Script, "t.test/lib.js"),
     };
     assert_eq!(rules(&sites(3, |n| vec![beacon(n)])), ["||t.test/sync^"]);
+}
+
+#[test]
+fn sites_own_code_stays_though_its_domain_tracks_elsewhere() {
+    let own = vec![
+        flagged(Kind::Script, "static.t.test/app.js"),
+        request(Kind::Stylesheet, "static.t.test/app.css"),
+    ];
+    let crawl =
+        [sites(3, |_| tracker("tag.t.test/t.js", "tag.t.test/e")), vec![visit("owner.test", own)]].concat();
+    assert_eq!(rules(&crawl), ["||tag.t.test^"]);
 }
 
 #[test]

@@ -132,6 +132,7 @@ impl<'a> Verifier<'a> {
             Role::Spared(Exception { because, pictures, .. }) => (because.as_str(), pictures.clone()),
             _ if pattern.is_none() => ("its address cannot be written as a rule", None),
             _ if !self.ledger.tracks(host, path) => ("the same address is also put to harmless use", None),
+            _ if self.ledger.is_sites_own_cdn(host) => ("its host seems to serve this site's own code", None),
             _ => ("any rule for it could match harmless requests too", None),
         };
         let rule = pattern.map(|pattern| format!("{pattern}$third-party")).unwrap_or_default();

@@ -121,7 +121,7 @@ impl<'a> Maker<'a> {
 
     fn ledger(&self) -> Result<(Ledger, Sites)> {
         let (analysis, roles) = (self.analysis, &self.roles);
-        let (mut ledger, mut sites) = (Ledger::default(), Sites::default());
+        let (mut ledger, mut sites) = (Ledger::new(analysis.parties.threshold()), Sites::default());
         let digest = |visit: Visit| {
             (Entries::of(&visit, sightings(analysis, roles, &visit), &analysis.parties), SiteRow::of(&visit))
         };
