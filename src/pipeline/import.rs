@@ -7,7 +7,6 @@ use anyhow::{Result, anyhow, ensure};
 use rayon::prelude::*;
 
 use crate::import;
-use crate::store::Store;
 use crate::visit::fingerprint;
 
 /// Files read at a time, which bounds memory.
