@@ -181,6 +181,12 @@ function sensor(secret, catalogue, parts) {
     return typeof second === 'string' || typeof second === 'number' ? `${first}=${second}` : undefined;
   }
 
+  // A listener on a button makes it work; one on the document only watches.
+  const isButton = isWorker ? () => false : Object.prototype.isPrototypeOf.bind(HTMLButtonElement.prototype);
+  /** @type {(api: Api, receiver: any, value: string | undefined) => string | undefined} */
+  const withTarget = (api, receiver, value) =>
+    value === 'click' && api.key === 'addEventListener' && isButton(receiver) ? 'click=button' : value;
+
   /** @type {typeof overrides[string]} */
   const callPlainly = (native, receiver, args) => apply(native, receiver, args);
   /** @type {typeof overrides[string]} */
@@ -195,7 +201,7 @@ function sensor(secret, catalogue, parts) {
     if (!isSampled(api, marks & FIRST ? args.length > 0 && typeof args[0] === 'string' : false)) {
       return work(native, receiver, args, wrapper);
     }
-    if (!(marks & RESULT)) record(api, wrapper, marks & FIRST ? valueOf(marks, args, undefined) : undefined);
+    if (!(marks & RESULT)) record(api, wrapper, marks & FIRST ? withTarget(api, receiver, valueOf(marks, args, undefined)) : undefined);
     let result;
     try {
       return (result = work(native, receiver, args, wrapper));

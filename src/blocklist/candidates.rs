@@ -2,7 +2,7 @@
 
 use super::ledger::Endpoint;
 use super::spared::is_shared;
-use super::{Pattern, shape};
+use super::{Pattern, shape, shown};
 use crate::visit::{domain_of_host, parents};
 
 /// How far a pattern reaches beyond what was seen, which sets the evidence that it needs.
@@ -18,9 +18,31 @@ pub(super) enum Reach {
     File,
 }
 
-/// Without `widen`, only patterns for the one path on the one host.
-pub(super) fn candidates(host: &str, path: &str, endpoint: &Endpoint, widen: bool) -> Vec<(Reach, Pattern)> {
+/// Whether a rule for this path must stop at what was seen: nothing below the path, and no other
+/// type of request. Any page can send a pixel to `cdn.example/npm`, or to somebody's API.
+pub(super) fn is_confined(host: &str, path: &str, endpoint: &Endpoint) -> bool {
+    let is_file = endpoint.is_script && path.ends_with(".js") && !endpoint.refused;
+    let is_trackers_own = endpoint.vouched && !is_shared(host);
+    !(endpoint.cloaked || is_file || is_trackers_own)
+}
+
+/// `ending` closes the path of a confined rule. Without `widen`, only patterns for the one path on
+/// the one host.
+pub(super) fn candidates(
+    host: &str,
+    path: &str,
+    ending: Option<char>,
+    endpoint: &Endpoint,
+    widen: bool,
+) -> Vec<(Reach, Pattern)> {
     let shared = is_shared(host);
+    if shared && endpoint.refused {
+        return Vec::new();
+    }
+    let one_path = |scope: &str, path: &str| match ending {
+        Some(ending) => Pattern::closed(scope, path, ending),
+        None => Pattern::file(scope, path),
+    };
     let widen = widen && !shared && !endpoint.refused;
     let is_address = host.parse::<std::net::Ipv4Addr>().is_ok();
     let shortest = if widen && !endpoint.cloaked && !is_address { domain_of_host(host) } else { host };
@@ -45,14 +67,16 @@ pub(super) fn candidates(host: &str, path: &str, endpoint: &Endpoint, widen: boo
             offer(Reach::Folder, &|scope| Pattern::prefix(scope, &format!("{port}{folder}")));
         }
         for varied in variations(&general).filter(|varied| shape::has_word(varied)) {
-            offer(Reach::Varied, &|scope| Pattern::file(scope, &format!("{port}{varied}")));
+            offer(Reach::Varied, &|scope| one_path(scope, &format!("{port}{varied}")));
         }
     }
-    for form in [general, shape::masked(path), path.to_owned()] {
+    // A random folder that only one site asks for may be the visitor's identifier.
+    let spelt_out = if endpoint.sites.len() > 1 { path.to_owned() } else { shown::script_path(path) };
+    for form in [general, shape::masked(path), spelt_out] {
         let file = format!("{port}{form}");
         let is_exact = !form.contains('*');
         if is_exact || (shape::has_word(&form) && !endpoint.refused && !(shared && hides_tenant(&form))) {
-            offer(Reach::File, &|scope| Pattern::file(scope, &file));
+            offer(Reach::File, &|scope| one_path(scope, &file));
         } else if endpoint.parameters.len() >= 2 && !shared {
             // One name alone, such as `v`, would match half of what the host serves.
             offer(Reach::File, &|scope| Pattern::with_parameters(scope, &file, &endpoint.parameters));

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::candidates::{Reach, candidates};
+use super::candidates::{Reach, candidates, is_confined};
 use super::ledger::{Endpoint, Hosts};
 use super::pattern::is_within;
 use super::{Ledger, Pattern, Rule, Scope, Spared, shape};
@@ -48,6 +48,26 @@ struct Tracker<'a> {
     host: &'a str,
     path: &'a str,
     endpoint: &'a Endpoint,
+    /// What closes the path, if its rule is confined.
+    ending: Option<char>,
+}
+
+impl<'a> Tracker<'a> {
+    /// One for each way in which a confined path ends.
+    fn all(host: &'a str, path: &'a str, endpoint: &'a Endpoint, may_confine: bool) -> Vec<Self> {
+        let tracker = |ending| Self { host, path, endpoint, ending };
+        if may_confine && endpoint.tracks() && is_confined(host, path, endpoint) {
+            endpoint.endings.iter().copied().map(Some).map(tracker).collect()
+        } else {
+            vec![tracker(None)]
+        }
+    }
+
+    fn scope(&self, reach: Reach) -> Scope {
+        let is_confined = self.ending.is_some() && matches!(reach, Reach::File | Reach::Varied);
+        let widest = if self.endpoint.cloaked { Scope::Cloaked } else { Scope::ThirdParty };
+        self.endpoint.scope.filter(|_| is_confined).unwrap_or(widest)
+    }
 }
 
 impl Chooser<'_> {
@@ -76,13 +96,13 @@ impl Chooser<'_> {
     fn choose_in(&self, hosts: &Hosts) -> Vec<Choice> {
         let trackers: Vec<_> = (hosts.iter())
             .flat_map(|(host, paths)| {
-                paths.iter().map(move |(path, endpoint)| Tracker { host, path, endpoint })
+                paths.iter().flat_map(move |(path, endpoint)| Tracker::all(host, path, endpoint, self.widen))
             })
             .filter(|tracker| tracker.endpoint.tracks())
             .filter(|tracker| !(tracker.endpoint.is_script && self.ledger.is_sites_own_cdn(tracker.host)))
             .collect();
         let options: Vec<_> =
-            trackers.iter().map(|t| candidates(t.host, t.path, t.endpoint, self.widen)).collect();
+            trackers.iter().map(|t| candidates(t.host, t.path, t.ending, t.endpoint, self.widen)).collect();
         let mut support = FxHashMap::<_, Vec<_>>::default();
         for (tracker, options) in trackers.iter().zip(&options) {
             options.iter().for_each(|option| support.entry(option).or_default().push(tracker));
@@ -103,14 +123,13 @@ impl Chooser<'_> {
             })
         };
         let mut chosen = BTreeSet::new();
-        for (Tracker { endpoint, .. }, options) in trackers.iter().zip(&options) {
-            let scope = if endpoint.cloaked { Scope::Cloaked } else { Scope::ThirdParty };
+        for (tracker @ Tracker { endpoint, .. }, options) in trackers.iter().zip(&options) {
             let can_narrow = |(reach, _): &&(Reach, Pattern)| {
                 *reach == Reach::File && endpoint.fetched && !endpoint.cloaked
             };
             let mut offers = options
                 .iter()
-                .map(|option| (option, scope))
+                .map(|option| (option, tracker.scope(option.0)))
                 .chain(options.iter().filter(can_narrow).map(|option| (option, Scope::Reports)));
             chosen.extend(
                 offers

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::spared::click_hosts;
-use super::{Role, Scope, Sighting, shown};
+use super::{Role, Scope, Sighting, pattern, shown};
 use crate::parties::{Parties, Party};
 use crate::visit::{Kind, Status, Visit, domain_of, domain_of_host, host_of, parents, without_query};
 
@@ -36,8 +36,12 @@ pub(super) struct Endpoint {
     /// The host showed, by what it did itself, that it is the tracker's. Any page can send
     /// tracking requests to a victim; none can make the victim do this.
     pub vouched: bool,
-    /// The host answered with an error every time.
+    /// The host answered every time with an error, or with a page where none was asked for.
     pub refused: bool,
+    /// The narrowest scope that stops all its tracking requests.
+    pub scope: Option<Scope>,
+    /// What followed the path in those requests.
+    pub endings: BTreeSet<char>,
     /// The first few names that its query always starts with.
     pub parameters: Vec<String>,
 }
@@ -49,7 +53,7 @@ impl Endpoint {
 
     /// Whether a rule of this scope would do harm by matching it.
     pub fn harms(&self, scope: Scope) -> bool {
-        self.harmless && (self.fetched || scope != Scope::Reports)
+        self.harmless && (self.fetched || scope > Scope::Reports)
     }
 
     fn of(sighting: &Sighting, vouched: bool) -> Self {
@@ -70,7 +74,9 @@ impl Endpoint {
                     is_script: request.kind == Kind::Script,
                     unwritable: !sighting.is_plain,
                     vouched,
-                    refused: request.response.as_ref().is_some_and(|response| response.status >= 400),
+                    refused: sighting.is_refused,
+                    scope: Some(Scope::of(request.kind)),
+                    endings: [pattern::ending(&request.url)].into(),
                     parameters: names.take_while(is_written_plainly).collect(),
                     ..Self::default()
                 }
@@ -95,6 +101,8 @@ impl Endpoint {
             let common = self.parameters.iter().zip(&other.parameters).take_while(|(a, b)| a == b).count();
             self.parameters.truncate(common);
         }
+        self.scope = self.scope.max(other.scope);
+        self.endings.extend(other.endings);
         self.cloaked |= other.cloaked;
         self.is_script |= other.is_script;
         self.vouched |= other.vouched;
@@ -138,7 +146,7 @@ impl Entries {
                 && (sighting.is_cloaked()
                     || reports_home(sighting)
                     || reporters.contains(without_query(&sighting.request.url))
-                    || plants_cookie(sighting));
+                    || (plants_cookie(sighting) && !sighting.is_refused));
             (sighting.host.clone(), sighting.path.clone(), Endpoint::of(sighting, vouched), tracks)
         });
         Self { site: visit.site(), endpoints: endpoints.collect(), destinations: destinations(visit) }
@@ -209,10 +217,13 @@ impl Ledger {
         }
     }
 
+    pub(super) fn endpoint(&self, host: &str, path: &str) -> Option<&Endpoint> {
+        self.domains.get(domain_of_host(host))?.get(host)?.get(path)
+    }
+
     /// Whether the address tracks wherever the crawl saw it.
     pub(super) fn tracks(&self, host: &str, path: &str) -> bool {
-        let endpoint = || self.domains.get(domain_of_host(host))?.get(host)?.get(path);
-        endpoint().is_some_and(Endpoint::tracks)
+        self.endpoint(host, path).is_some_and(Endpoint::tracks)
     }
 
     /// Whether the host serves content to too few sites to be a third party, though its domain is

@@ -16,6 +16,8 @@ use crate::visit::Kind;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
+    /// A third party's pixels. Nothing else was seen, and the address may be an innocent service's.
+    Images,
     /// A third party's pixels, beacons and fetches. Scripts or frames at the same addresses are harmless.
     Reports,
     ThirdParty,
@@ -25,10 +27,17 @@ pub enum Scope {
 }
 
 impl Scope {
+    /// The narrowest that stops a third party's request of this kind.
+    pub(super) fn of(kind: Kind) -> Self {
+        let stops = |scope: &Self| scope.kinds().contains(&kind);
+        [Self::Images, Self::Reports].into_iter().find(stops).unwrap_or(Self::ThirdParty)
+    }
+
     /// Empty for every kind.
     pub(super) fn kinds(self) -> &'static [Kind] {
         use Kind::*;
         match self {
+            Self::Images => &[Image],
             Self::Reports => &[Image, Ping, Fetch],
             Self::ThirdParty => &[],
             Self::Cloaked => &[Script, Image, Fetch, Ping, Frame, WebSocket, Other],

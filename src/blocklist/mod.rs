@@ -35,7 +35,7 @@ pub use list::{Evidence, Held, List, Rule, Scope};
 pub use pattern::Pattern;
 pub use role::{Role, Roles, Sighting};
 pub use sample::sample;
-pub use shown::{shown, shown_file, shown_hosts};
+pub use shown::{shown, shown_file, shown_hosts, shown_script};
 pub use spared::{Exception, Spared};
 pub use update::{Changes, still_fresh};
 pub use verify::{Outcome, Totals, Tracked, Verifier};

@@ -7,12 +7,15 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::shown_hosts;
+use super::{shape, shown, shown_hosts};
+use crate::visit::without_query;
 
 /// Longer paths are data, and some blockers refuse long rules.
 const MAX_PATH: usize = 200;
+/// What may close a path: the start of its values, or the end of the address.
+const ENDINGS: [char; 5] = ['?', ';', '=', '&', '|'];
 
-/// `||host^`, `||host/folder/` or `||host/file^`. Each covers the host's subdomains too.
+/// `||host^`, `||host/folder/`, `||host/file^` or `||host/file?`. Each covers the host's subdomains too.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Pattern {
     host: String,
@@ -55,11 +58,21 @@ impl Pattern {
         Some(pattern)
     }
 
+    /// `path` and nothing below it. `ending` is what [`ending`] gave.
+    pub fn closed(host: &str, path: &str, ending: char) -> Option<Self> {
+        if ending == '|' && path.ends_with('*') {
+            return Self::prefix(host, path);
+        }
+        let mut pattern = Self::prefix(host, &format!("{path}/")).filter(|_| ENDINGS.contains(&ending))?;
+        pattern.path.pop();
+        pattern.path.push(ending);
+        Some(pattern)
+    }
+
     /// `path`, only when its query starts with these parameters.
     pub fn with_parameters(host: &str, path: &str, names: &[String]) -> Option<Self> {
-        let mut pattern = Self::prefix(host, &format!("{path}/")).filter(|_| is_plain(&names.concat()))?;
-        pattern.path.pop();
-        pattern.path += &format!("?{}=", names.join("=*&").to_ascii_lowercase());
+        let mut pattern = Self::closed(host, path, '?').filter(|_| is_plain(&names.concat()))?;
+        pattern.path += &format!("{}=", names.join("=*&").to_ascii_lowercase());
         Some(pattern)
     }
 
@@ -73,21 +86,21 @@ impl Pattern {
 
     /// What every matching path starts with.
     pub fn fixed_start(&self) -> &str {
-        self.path.split(['*', '^', '?']).next().unwrap_or_default()
+        self.path.split(|c| c == '*' || c == '^' || ENDINGS.contains(&c)).next().unwrap_or_default()
     }
 
     /// Whether a request to this host and lower-case path could match, whatever its query.
     pub fn matches(&self, host: &str, path: &str) -> bool {
         is_within(host, &self.host)
-            && match self.path.split_once('?') {
-                Some((before, _)) => glob(&format!("{before}^"), path),
+            && match self.path.split_once(ENDINGS) {
+                Some((before, _)) => glob(&format!("{before}|"), &format!("{}|", shape::before_values(path))),
                 None => glob(&self.path, path),
             }
     }
 
     /// Whether this matches all that `other` does.
     pub fn covers(&self, other: &Self) -> bool {
-        let open_end = if other.path.ends_with('^') { "" } else { "*" };
+        let open_end = if other.path.ends_with(['^', '|']) { "" } else { "*" };
         is_within(&other.host, &self.host) && glob(&self.path, &format!("{}{open_end}", other.path))
     }
 
@@ -105,6 +118,7 @@ impl Pattern {
         let escape = |text: &str| -> String {
             let pieces = text.chars().map(|c| match c {
                 '*' => ".*".to_owned(),
+                '|' => "$".to_owned(),
                 '^' => SEPARATOR.to_owned(),
                 '.' | '+' | '?' | '(' | ')' => format!("\\{c}"),
                 _ => c.to_string(),
@@ -124,6 +138,14 @@ impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "||{}{}", self.host, if self.is_whole() { "^" } else { &self.path })
     }
+}
+
+/// The character that follows the path of `url`, or `|` for none.
+pub fn ending(url: &str) -> char {
+    let address = without_query(url);
+    let path = shown::split_origin(address).1;
+    let values = &url[address.len() - path.len() + shape::before_values(path).len()..];
+    values.chars().next().filter(|c| ENDINGS.contains(c)).unwrap_or('|')
 }
 
 /// Whether no list syntax gives any character of `path` a meaning.
@@ -167,11 +189,12 @@ mod tests {
     }
 
     fn any_pattern() -> impl Strategy<Value = Pattern> {
-        ("(x\\.)?t\\.test", "(/(aa|bb|aa\\.js|\\*|aa-\\*|\\*\\.js)){1,3}", 0..3).prop_map(
+        ("(x\\.)?t\\.test", "(/(aa|bb|aa\\.js|\\*|aa-\\*|\\*\\.js)){1,3}", 0..4).prop_map(
             |(host, path, form)| {
                 match form {
                     0 => Pattern::whole(&host),
                     1 => Pattern::prefix(&host, &format!("{path}/")),
+                    2 => Pattern::closed(&host, &path, '|'),
                     _ => Pattern::file(&host, &path),
                 }
                 .unwrap()
@@ -196,6 +219,18 @@ mod tests {
             prop_assert_eq!(matches, blocks(&pattern, &url));
             prop_assert_eq!(matches, regex::Regex::new(&pattern.regex()).unwrap().is_match(&url));
             prop_assert!(!(matches && other.covers(&pattern)) || other.matches(&host, &path));
+        }
+    }
+
+    #[test]
+    fn closed_path_matches_its_own_address_and_nothing_below() {
+        for url in ["https://t.test/npm", "https://t.test/npm?u=1", "https://t.test/npm;u=1?p=2"] {
+            let pattern = Pattern::closed("t.test", "/npm", ending(url)).unwrap();
+            let safari = regex::Regex::new(&pattern.regex()).unwrap();
+            assert!(blocks(&pattern, url) && safari.is_match(url), "{pattern}");
+            for other in ["https://t.test/npm/a.png?u=1", "https://t.test/npm@2", "https://t.test/a/npm"] {
+                assert!(!blocks(&pattern, other) && !safari.is_match(other), "{pattern} {other}");
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::{Diff, Exception, Spared, pattern, shape, shown};
-use crate::detect::{Category, Judged, Method, Verdict};
+use crate::detect::{Category, Judged, Method, Verdict, is_refused};
 use crate::parties::Standing;
 use crate::visit::{Kind, Request, Visit, domain_of, domain_of_host, host_of, without_query};
 
@@ -36,6 +36,8 @@ pub struct Sighting<'a> {
     pub path: String,
     /// Whether the path has only characters that a rule can hold.
     pub is_plain: bool,
+    /// Whether the host showed by its answer that it did not expect the request.
+    pub is_refused: bool,
     /// Whether a recrawl showed the page without it.
     pub was_checked: bool,
 }
@@ -44,7 +46,7 @@ impl Sighting<'_> {
     /// The request's address as it may be published.
     pub fn shown(&self) -> String {
         match self.request.kind {
-            Kind::Script if !self.request.url.contains('?') => shown::shown_file(&self.request.url),
+            Kind::Script if !self.request.url.contains('?') => shown::shown_script(&self.request.url),
             _ => shown::shown(&self.request.url),
         }
     }
@@ -81,8 +83,13 @@ impl Roles {
         let site = visit.site().unwrap_or_default();
         let mut trackers = FxHashSet::default();
         let mut descendants = FxHashSet::default();
-        let requests = visit.requests.iter().zip(judged).filter(|(request, _)| request.kind != Kind::Page);
-        let sightings = requests.filter(|_| visit.is_good()).filter_map(|(request, judged)| {
+        let requests = visit
+            .requests
+            .iter()
+            .zip(judged)
+            .enumerate()
+            .filter(|(_, (request, _))| request.kind != Kind::Page);
+        let sightings = requests.filter(|_| visit.is_good()).filter_map(|(at, (request, judged))| {
             let address = without_query(&request.url);
             let sources =
                 [judged.script, request.redirected_from.as_deref(), Some(request.document.as_str())];
@@ -103,18 +110,20 @@ impl Roles {
             if judged.verdict.tracker || descends {
                 descendants.insert(address);
             }
-            self.sighting(request, judged, &cause, &site)
+            self.sighting(&visit.requests[at..], judged, &cause, &site)
         });
         sightings.collect()
     }
 
+    /// Of the first of `requests`.
     fn sighting<'a>(
         &'a self,
-        request: &'a Request,
+        requests: &'a [Request],
         judged: Judged<'a>,
         cause: &Cause,
         site: &str,
     ) -> Option<Sighting<'a>> {
+        let request = &requests[0];
         let (port, raw) = shown::port_and_path(without_query(&request.url));
         let host = host_of(&request.url)?;
         let path = if request.kind == Kind::Script { shown::file_path(raw) } else { shape::masked(raw) };
@@ -135,7 +144,17 @@ impl Roles {
             _ => role,
         };
         let is_plain = pattern::is_plain(shape::before_values(raw));
-        Some(Sighting { request, judged, role, host, path, is_plain, was_checked: cause.was_checked })
+        let is_refused = role == Role::Tracking && is_refused(requests);
+        Some(Sighting {
+            request,
+            judged,
+            role,
+            host,
+            path,
+            is_plain,
+            is_refused,
+            was_checked: cause.was_checked,
+        })
     }
 
     fn role(&self, request: &Request, judged: &Judged, cause: &Cause, host: &str) -> Role<'static> {
@@ -146,7 +165,7 @@ impl Roles {
             || cause.tracker.and_then(domain_of).as_deref() == Some(domain_of_host(host));
         if is_content(request) {
             Role::Harmless
-        } else if request.kind != Kind::Script && without_query(&request.url).ends_with(".js") {
+        } else if request.kind != Kind::Script && could_be_code(request) {
             // A prefetch, or a library passed off as a pixel. Only running it shows what it is.
             Role::Unclear
         } else if tracker {
@@ -174,6 +193,15 @@ struct Cause<'a> {
     /// Whether the request stops when the trackers are blocked.
     goes_with_trackers: bool,
     was_checked: bool,
+}
+
+/// By the answer's type, and by the name where the answer does not tell.
+fn could_be_code(request: &Request) -> bool {
+    let is_pixel = request.response.as_ref().is_some_and(|response| {
+        response.status == 204
+            || response.headers.get("content-type").is_some_and(|media| media.starts_with("image/"))
+    });
+    !is_pixel && without_query(&request.url).ends_with(".js")
 }
 
 /// Whether the answer is something to show, whoever asked for it and with whatever query.

@@ -15,6 +15,8 @@ use crate::visit::without_query;
 
 const MAX_PARAMETERS: usize = 12;
 const MAX_NAME: usize = 24;
+/// A shorter value is a version or a date, and too short to tell browsers apart.
+const SHORTEST_ID: usize = 8;
 
 /// `https://t.example/e/*/hit?uid=<id>&page=<url>`
 pub fn shown(url: &str) -> String {
@@ -31,10 +33,27 @@ pub fn shown(url: &str) -> String {
     format!("{}{}{mark}{}", shown_hosts(&origin), shape::masked(path), kept.join("&"))
 }
 
-/// A script's or a page's address, which is its name and so keeps its versions and hashes.
+/// A page's address, which is its name and so keeps its numbers.
 pub fn shown_file(url: &str) -> String {
     let (origin, path) = split_origin(without_query(url));
     format!("{}{}", shown_hosts(&origin), file_path(path))
+}
+
+/// A script's address. It keeps its versions and its file's name, but no folder that could be an identifier.
+pub fn shown_script(url: &str) -> String {
+    let (origin, path) = split_origin(without_query(url));
+    format!("{}{}", shown_hosts(&origin), script_path(path))
+}
+
+pub(super) fn script_path(path: &str) -> String {
+    let path = file_path(path);
+    let Some((folders, file)) = path.rsplit_once('/') else { return path };
+    let is_id = |run: &str| run.len() >= SHORTEST_ID && shape::holds_value(run);
+    let hide = |name: &str| match name.split(|c: char| !c.is_ascii_alphanumeric()).any(is_id) {
+        true => shape::masked(name),
+        false => name.to_owned(),
+    };
+    format!("{}/{file}", folders.split('/').map(hide).collect::<Vec<_>>().join("/"))
 }
 
 /// A host, or text that names hosts. Services that measure networks spell the visitor's IP address
@@ -51,6 +70,7 @@ pub(super) fn file_path(path: &str) -> String {
     let hide = |name| match shape::split_extension(name).0.parse::<Ipv4Addr>() {
         // Four small numbers are far more often a version.
         Ok(address) if address.octets()[0] >= 10 => "*",
+        _ if shape::holds_email(name) => "*",
         _ => name,
     };
     segments.map(hide).collect::<Vec<_>>().join("/")
@@ -118,6 +138,14 @@ mod tests {
     #[test]
     fn address_spelt_into_a_host_is_hidden() {
         assert_eq!(shown("https://192-0-2-1_s-7.t.test/a"), "https://*_s-7.t.test/a");
+    }
+
+    #[test]
+    fn identifier_or_email_in_a_scripts_folder_is_hidden() {
+        assert_eq!(
+            shown_script("https://t.test/sdk@1.22.3/32u6hxdhol5myec4d02/jo@a.test/a3f9c2e1.js"),
+            "https://t.test/sdk@1.22.3/*/*/a3f9c2e1.js"
+        );
     }
 
     #[test]

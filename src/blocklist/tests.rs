@@ -111,9 +111,10 @@ fn word_that_differs_from_site_to_site_becomes_a_wildcard() {
 
 #[test]
 fn reports_are_stopped_by_type_when_a_library_lies_under_their_path() {
-    let crawl =
-        sites(3, |_| vec![flagged(Kind::Ping, "t.test/w"), request(Kind::Script, "t.test/w/chat.js")]);
-    assert_eq!(rules(&crawl), ["||t.test/w^,image,ping,xmlhttprequest"]);
+    let crawl = sites(3, |_| {
+        [tracker("t.test/t.js", "t.test/w"), vec![request(Kind::Script, "t.test/w/chat.js")]].concat()
+    });
+    assert_eq!(rules(&crawl), ["||t.test/t.js^", "||t.test/w^,image,ping,xmlhttprequest"]);
 }
 
 #[test]
@@ -122,7 +123,7 @@ fn host_name_made_up_for_one_visit_is_no_part_of_a_rule() {
         0 => flagged(Kind::Image, "192-0-2-1-b9ab3b4800a6490aa0af.t.test/sync"),
         _ => request(Kind::Script, "t.test/lib.js"),
     };
-    assert_eq!(rules(&sites(3, |n| vec![beacon(n)])), ["||t.test/sync^"]);
+    assert_eq!(rules(&sites(3, |n| vec![beacon(n)])), ["||t.test/sync|,image"]);
 }
 
 #[test]
@@ -168,8 +169,43 @@ fn three_sites_cannot_get_a_victims_host_or_folder_blocked() {
     });
     assert_eq!(
         rules(&crawl),
-        ["||victim.test/*?u=*&p=", "||victim.test/^", "||victim.test/img/a^", "||victim.test/img/b^"]
+        ["*?u=*&p=", "?", "img/a?", "img/b?"].map(|path| format!("||victim.test/{path},image"))
     );
+}
+
+fn answered(status: u16, headers: &[(&str, &str)], request: Request) -> Request {
+    let headers = headers.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+    Request { response: Some(Response { status, headers, ..Response::default() }), ..request }
+}
+
+#[test]
+fn refused_request_blocks_nothing_below_its_path_and_nothing_on_a_shared_host() {
+    let asked = [
+        (Kind::Image, "cdn.jsdelivr.net/npm?u=1"),
+        (Kind::Image, "a.test/api?u=1"),
+        (Kind::Script, "b.test/api?u=1"),
+    ];
+    let crawl = sites(9, |_| asked.map(|(kind, url)| answered(404, &[], flagged(kind, url))).into());
+    assert_eq!(rules(&crawl), ["||a.test/api?,image", "||b.test/api?"]);
+    assert!(make(&crawl, &roles(), &[]).1[0].held_because.contains("answers with an error"));
+}
+
+#[test]
+fn pixel_that_ends_in_a_page_does_not_condemn_the_host() {
+    let page = |url| answered(200, &[("content-type", "text/html")], flagged(Kind::Image, url));
+    let crawl = sites(9, |_| {
+        let hop = answered(302, &[("set-cookie", "s=1; SameSite=None")], flagged(Kind::Image, "a.test/?u=1"));
+        let end = Request { redirected_from: Some(hop.url.clone()), ..page("a.test/en/") };
+        vec![hop, end, page("b.test/?u=1")]
+    });
+    assert_eq!(rules(&crawl), ["||a.test/?,image", "||a.test/en/|,image", "||b.test/?,image"]);
+}
+
+#[test]
+fn pixel_named_like_a_script_is_known_by_its_answer() {
+    let pixel =
+        answered(200, &[("content-type", "image/gif")], flagged(Kind::Image, "t.test/collect.js?u=1"));
+    assert_eq!(rules(&sites(4, |_| vec![pixel.clone()])), ["||t.test^"]);
 }
 
 #[test]
@@ -252,7 +288,7 @@ fn diff_nominates_only_what_went_missing_and_has_evidence_of_its_own() {
     let diffs = blocked.iter().map(|visit| (visit.job.entry.clone(), Diff::of(visit).unwrap())).collect();
     let (rules, _) = make(&crawl, &Roles { diffs, ..roles() }, &[]);
     let patterns: Vec<_> = rules.iter().map(|rule| (rule.pattern.to_string(), rule.checked_on)).collect();
-    assert_eq!(patterns, [("||a.test/gone^".into(), 3), ("||t.test/t.js^".into(), 3)]);
+    assert_eq!(patterns, [("||a.test/gone|".into(), 3), ("||t.test/t.js^".into(), 3)]);
 }
 
 #[test]
@@ -285,7 +321,8 @@ proptest! {
             prop_assert!(!list.blocks(&url, "https://site.test/", Kind::Image, "GET"));
         }
         for rule in &rules {
-            prop_assert_eq!(rule.rule.split_once('$').map(|(_, options)| options), Some("third-party"));
+            let options = rule.rule.split_once('$').map(|(_, options)| options);
+            prop_assert!(matches!(options, Some("third-party" | "third-party,image")));
             prop_assert_eq!(rules.iter().filter(|other| other.pattern.covers(&rule.pattern)).count(), 1);
         }
     }

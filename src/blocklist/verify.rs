@@ -103,7 +103,7 @@ impl<'a> Verifier<'a> {
                 (Role::Tracking | Role::Spared(_), rule) if listed.insert((host, &sighting.path, rule)) => {
                     outcome.tracking.push(Tracked {
                         url: sighting.shown(),
-                        script: judged.script.map(shown::shown_file).unwrap_or_default(),
+                        script: judged.script.map(shown::shown_script).unwrap_or_default(),
                         kind: request.kind,
                         address: FxBuildHasher.hash_one((host, &sighting.path, rule)),
                         was_checked: sighting.was_checked,
@@ -133,6 +133,9 @@ impl<'a> Verifier<'a> {
             _ if pattern.is_none() => ("its address cannot be written as a rule", None),
             _ if !self.ledger.tracks(host, path) => ("the same address is also put to harmless use", None),
             _ if self.ledger.is_sites_own_cdn(host) => ("its host seems to serve this site's own code", None),
+            _ if self.ledger.endpoint(host, path).is_some_and(|endpoint| endpoint.refused) => {
+                ("its host answers with an error or a page, so it may be a bystander", None)
+            }
             _ => ("any rule for it could match harmless requests too", None),
         };
         let rule = pattern.map(|pattern| format!("{pattern}$third-party")).unwrap_or_default();

@@ -1,15 +1,13 @@
 //! What the page gets out of the answer to a request. Only its size and who reads it are known.
 
 use super::conduct::Conduct;
-use super::exchange::{self, PIXEL_BYTES, body_bytes};
+use super::exchange::{self, PIXEL_BYTES, body_bytes, last_hop};
 use super::scene::Scene;
-use crate::visit::{Kind, Request, without_query};
+use crate::visit::{Kind, without_query};
 
 /// A body this short can only say "received"; one this long has something in it for the page.
-const RECEIPT_BYTES: u64 = 24;
+pub const RECEIPT_BYTES: u64 = 24;
 const ANSWER_BYTES: u64 = 200;
-/// Browsers follow no more redirects than this.
-const MAX_HOPS: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Answer {
@@ -22,8 +20,8 @@ pub enum Answer {
     Shown,
 }
 
-/// For a redirect, that of the hop it ends on.
-pub fn answer(scene: &Scene, at: usize, sender: &Conduct) -> Answer {
+/// For a redirect, that of the hop it ends on. A widget is someone else's script that draws.
+pub fn answer(scene: &Scene, at: usize, sender: &Conduct, is_widget: bool) -> Answer {
     let stack = scene.visit.requests[at]
         .initiators
         .iter()
@@ -35,6 +33,10 @@ pub fn answer(scene: &Scene, at: usize, sender: &Conduct) -> Answer {
     let by_size = match bytes {
         None if exchange::has_body(request) => Answer::Receipt,
         None => Answer::Full,
+        // `NO` or `[]` may be all that a look-up has to say.
+        Some(1..=2) if request.kind == Kind::Fetch && (is_widget || !exchange::has_body(request)) => {
+            Answer::Receipt
+        }
         Some(0..=2) => Answer::Unused,
         Some(..=RECEIPT_BYTES) => Answer::Receipt,
         Some(..=ANSWER_BYTES) => Answer::Short,
@@ -58,16 +60,4 @@ pub fn answer(scene: &Scene, at: usize, sender: &Conduct) -> Answer {
         Kind::Frame if by_size == Answer::Short => Answer::Full,
         _ => by_size,
     }
-}
-
-/// Where the first of `requests` ends, as far as the others show.
-fn last_hop(mut requests: &[Request]) -> &Request {
-    for _ in 0..MAX_HOPS {
-        let follows = |next: &Request| next.redirected_from.as_ref() == Some(&requests[0].url);
-        match exchange::is_redirect(&requests[0]).then(|| requests[1..].iter().position(follows)) {
-            Some(Some(skipped)) => requests = &requests[skipped + 1..],
-            _ => break,
-        }
-    }
-    &requests[0]
 }

@@ -137,7 +137,14 @@ impl<'a> Conduct<'a> {
             let techniques = self.techniques().len();
             techniques >= 2 || (techniques == 1 && self.is_fingerprinter())
         };
-        self.used(DRAWING) && (!probes() || self.values(".addEventListener").any(|event| event == "click"))
+        self.used(DRAWING)
+            && (!probes() || self.values(".addEventListener").any(|event| event.starts_with("click")))
+    }
+
+    /// Whether it waits for clicks on a button that it did not draw, and not on the page at large.
+    pub fn works_a_button(&self) -> bool {
+        let listens = |wanted| self.values(".addEventListener").any(|event| event == wanted);
+        listens("click=button") && !listens("click") && !self.draws()
     }
 
     /// Whether it watches the document and the pointer as a session recorder does.

@@ -2,12 +2,16 @@
 
 use super::cookie::CookieLine;
 use super::traits::{Trait, Traits};
-use crate::visit::{Kind, Request, Response};
+use crate::visit::{Kind, Request, Response, domain_of};
 
 /// The largest body of a one-pixel picture or a bare acknowledgement.
 pub const PIXEL_BYTES: u64 = 100;
 /// What the headers of an answer may come to, where only the size on the wire is known.
 const HEADER_BYTES: u64 = 600;
+/// Collectors call their `OK` HTML too; a page is longer.
+const PAGE_BYTES: u64 = 16;
+/// Browsers follow no more redirects than this.
+const MAX_HOPS: usize = 20;
 const DAY: u64 = 24 * 3600;
 
 /// The address after its host.
@@ -53,6 +57,31 @@ pub fn body_bytes(request: &Request) -> Option<u64> {
 
 pub fn is_redirect(request: &Request) -> bool {
     request.response.as_ref().is_some_and(|response| matches!(response.status, 301..=303 | 307 | 308))
+}
+
+/// Where the first of `requests` ends, as far as the others show.
+pub fn last_hop(mut requests: &[Request]) -> &Request {
+    for _ in 0..MAX_HOPS {
+        let follows = |next: &Request| next.redirected_from.as_ref() == Some(&requests[0].url);
+        match is_redirect(&requests[0]).then(|| requests[1..].iter().position(follows)) {
+            Some(Some(skipped)) => requests = &requests[skipped + 1..],
+            _ => break,
+        }
+    }
+    &requests[0]
+}
+
+/// Whether the first of `requests` ends in an error of its host's, or in a page where it asked for none.
+pub fn is_refused(requests: &[Request]) -> bool {
+    let end = last_hop(requests);
+    end.response.as_ref().is_some_and(|response| match response.status {
+        200 => {
+            end.kind != Kind::Frame
+                && header(response, "content-type").starts_with("text/html")
+                && body_bytes(end).is_none_or(|bytes| bytes > PAGE_BYTES)
+        }
+        status => status >= 400 && domain_of(&end.url) == domain_of(&requests[0].url),
+    })
 }
 
 /// Whether the answer is something to look at.

@@ -66,8 +66,9 @@ pub fn judge(
     let scripts = survey.scripts.into_iter().map(|(url, used)| {
         let total = survey.totals.get(&used.endpoint).filter(|_| used.standing.is_third());
         let draws = total.is_some_and(|total| total.draws * 2 > total.sites.count());
+        let works_a_button = total.is_some_and(|total| total.works_a_button * 2 > total.sites.count());
         let verdict = verdicts.verdict(used.standing, || used.endpoint);
-        (url, Script { standing: used.standing, sites: used.sites.count(), verdict, draws })
+        (url, Script { standing: used.standing, sites: used.sites.count(), verdict, draws, works_a_button })
     });
     let scripts = scripts.collect();
     (verdicts, scripts)
@@ -84,8 +85,13 @@ fn published_scores<'a>(survey: &'a Survey, model: &Model) -> Scores<'a> {
 }
 
 fn full_scores<'a>(survey: &'a Survey, model: &Model) -> Scores<'a> {
+    // Anyone can send a pixel to a service's address. Those who read its answers show what it is for.
+    let is_misused = |total: &Total| {
+        total.proven > 0 && !total.seen.tracks_readers && total.serves * 4 >= total.sites.count()
+    };
     // One odd site among many does not make a tracker.
-    let is_proven = |total: &Total| total.proven > 0 && total.proven * 4 >= total.sites.count();
+    let is_proven =
+        |total: &Total| total.proven > 0 && !is_misused(total) && total.proven * 4 >= total.sites.count();
     let receivers = survey.totals.iter().filter(|(endpoint, total)| !endpoint.is_script && is_proven(total));
     let receivers: FxHashSet<_> = receivers.map(|(endpoint, _)| domain_of_host(&endpoint.host)).collect();
     let first_view = |(endpoint, total): (&'a Endpoint, &Total)| {
@@ -96,6 +102,8 @@ fn full_scores<'a>(survey: &'a Survey, model: &Model) -> Scores<'a> {
         let is_beyond_doubt = score >= 0.9 && receivers.contains(domain_of_host(&endpoint.host));
         let view = if total.tally.share(Trait::Content) > 0.5 {
             (score.min(CLEARED), Grounds::Model)
+        } else if is_misused(total) {
+            (score.min(CLEARED), Grounds::Needed)
         } else if is_proven(total) {
             (score.max(PROVEN), Grounds::Proof)
         } else if !total.seen.watched || (is_beyond_doubt && !traits.has(Trait::Script)) {

@@ -5,10 +5,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
+use super::answer::RECEIPT_BYTES;
 use super::cookie::CookieLine;
+use super::exchange::body_bytes;
 use super::layers::peeled;
 use crate::parties::Site;
-use crate::visit::{Kind, Visit, domain_of, domain_of_host, host_of, without_query};
+use crate::visit::{Kind, Request, Visit, domain_of, domain_of_host, host_of, without_query};
 
 /// Runs of the page's text that are looked for, and how many of them make a copy of the page.
 const TEXT_RUNS: usize = 24;
@@ -204,7 +206,12 @@ fn stored<'a>(visit: &'a Visit, site: &Site) -> Vec<(&'a str, &'a str, Keeper<'a
 fn identifiers<'a>(visit: &'a Visit, site: &Site) -> FxHashMap<String, Keeper<'a>> {
     let stored = stored(visit, site);
     // An account number or a version is the same for everyone, and shows in names and file paths.
-    let files = visit.requests.iter().filter(|request| matches!(request.kind, Kind::Script | Kind::Page));
+    // A script of a few bytes is no file, but a report.
+    let is_file = |request: &&Request| match request.kind {
+        Kind::Script => body_bytes(request).is_none_or(|bytes| bytes > RECEIPT_BYTES),
+        kind => kind == Kind::Page,
+    };
+    let files = visit.requests.iter().filter(is_file);
     let public =
         files.map(|request| without_query(&request.url)).chain(stored.iter().map(|(name, ..)| *name));
     let public: FxHashSet<_> = public.flat_map(|text| identifier_pieces(text, visit.started)).collect();

@@ -29,6 +29,8 @@ pub struct Proof<'a> {
     pub proven: bool,
     /// The page uses the answer.
     pub needed: bool,
+    /// The request is a call whose answer came, and is read.
+    pub is_read: bool,
     /// Third-party scripts that gathered what another script sent.
     pub suppliers: Vec<&'a str>,
 }
@@ -80,18 +82,23 @@ pub fn weigh<'a>(scene: &Scene<'a>, markers: &Markers<'a>, at: usize, place: &Pl
     let idle = Conduct::default();
     let sender = scene.senders[at].and_then(|script| scene.conducts.get(script)).unwrap_or(&idle);
     let text = payload(request);
+    let is_outsiders =
+        scene.senders[at].and_then(|script| scene.place(script)).is_some_and(Place::is_outside);
     let case = Case {
         scene,
         at,
         request,
         sender,
-        is_outsiders: scene.senders[at].and_then(|script| scene.place(script)).is_some_and(Place::is_outside),
+        is_outsiders,
         found: markers.find(&text),
         sent_bytes: text.len().max(request.body.len()),
-        answer: answer(scene, at, sender),
+        answer: answer(scene, at, sender, is_outsiders && sender.draws()),
     };
     let mut evidence = plain_evidence(&case.found, place);
     let is_code = matches!(request.kind, Kind::Script | Kind::Frame);
+    let is_read = request.kind == Kind::Fetch
+        && case.answer != Answer::Unused
+        && request.response.as_ref().is_some_and(|response| response.status < 400);
     if case.answer != Answer::Shown {
         let Probes { shown, mut suppliers, is_thorough } = case.probes();
         let has_cookie = case.has_lasting_cookie();
@@ -99,10 +106,10 @@ pub fn weigh<'a>(scene: &Scene<'a>, markers: &Markers<'a>, at: usize, place: &Pl
         if is_thorough || case.tracks(has_cookie, is_synced, !shown.is_empty() || !suppliers.is_empty()) {
             evidence.extend(shown.into_iter().chain(has_cookie.then_some(Evidence::IdentifierSent)));
             suppliers.extend(accomplices(scene, &case.found, at, place));
-            return Proof { evidence, proven: true, needed: false, suppliers };
+            return Proof { evidence, proven: true, needed: false, is_read, suppliers };
         }
     }
-    Proof { evidence, needed: case.answer != Answer::Unused && !is_code, ..Proof::default() }
+    Proof { evidence, needed: case.answer != Answer::Unused && !is_code, is_read, ..Proof::default() }
 }
 
 /// The fingerprints and recordings that a request carries.
@@ -133,7 +140,16 @@ impl<'a> Case<'_, 'a> {
                 is_plain || profiled || (identified && placed && self.request.kind != Kind::Fetch)
             }
             Answer::Unused => is_plain || identified || placed || referrer || device >= 2 || sealed,
-            Answer::Receipt => is_plain || profiled || (!serves && placed && (identified || device >= 1)),
+            Answer::Receipt => {
+                // A look-up names the site and the language too, but does not post them.
+                let describes = device >= 1 && exchange::has_body(self.request);
+                // A few bytes of code are a pixel by another name.
+                let is_pixel = self.request.kind == Kind::Script && !sender.draws();
+                is_plain
+                    || profiled
+                    || (!serves && placed && (identified || describes))
+                    || (is_pixel && !found.identifiers.is_empty())
+            }
             Answer::Short => is_plain || (profiled && (!serves || (referrer && device >= 2))),
             Answer::Full if self.request.kind == Kind::Frame => is_synced,
             Answer::Full => !serves && identified && referrer && device >= 2,

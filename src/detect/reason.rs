@@ -70,8 +70,9 @@ pub fn verdict(survey: &Survey, model: &Model, endpoint: &Endpoint, score: f32, 
             "a library: it makes requests only for the scripts that call it".into()
         }
         _ if traits.has(Trait::Content) => format!("it {}", Trait::Content.words()),
+        Grounds::Silent if !evidence.is_empty() => format!("{}, too little to show tracking", sent(total)),
         Grounds::Silent if traits.has(Trait::LoadsScript) => {
-            "it sends nothing about the visitor, and what it loads is judged apart".into()
+            "it was not seen to report on the visitor, and what it loads is judged apart".into()
         }
         Grounds::Silent => "it was not seen to send anything about the visitor".into(),
         Grounds::Model if score >= 0.25 => "its behaviour points neither way".into(),

@@ -36,7 +36,11 @@ pub struct Seen {
     pub watched: bool,
     pub proven: bool,
     pub needed: bool,
+    /// A caller read its answer and sent nothing that tracks; a caller read it and did.
+    pub serves: bool,
+    pub tracks_readers: bool,
     pub draws: bool,
+    pub works_a_button: bool,
     /// A host that was sent the evidence.
     pub receiver: Option<String>,
     /// A script's APIs under each attribution.
@@ -123,6 +127,8 @@ pub fn sightings(scene: &Scene) -> BTreeMap<Endpoint, Sighting> {
             translated(sender.and_then(|sender| senders.get(sender)).copied().unwrap_or_default(), &SENT_BY);
         sighting.seen.watched = visit.observer.payloads;
         sighting.seen.needed |= proof.needed;
+        sighting.seen.serves |= proof.is_read && !proof.proven;
+        sighting.seen.tracks_readers |= proof.is_read && proof.proven;
         sighting.seen.note(proof, place);
         if matches!(request.kind, Kind::Script | Kind::Frame) {
             sighting.traits |= senders.get(address).copied().unwrap_or_default();
@@ -140,6 +146,7 @@ pub fn sightings(scene: &Scene) -> BTreeMap<Endpoint, Sighting> {
         if let Some(conduct) = scene.conducts.get(address).filter(|_| request.kind == Kind::Script) {
             sighting.seen.draws |=
                 visit.observer.payloads && (conduct.draws() || sighting.traits.has(Trait::LoadsContent));
+            sighting.seen.works_a_button |= conduct.works_a_button();
             sighting.seen.executed.extend(conduct.executed.keys().map(|&api| api.to_owned()));
             sighting.seen.caused.extend(conduct.caused.iter().map(|&api| api.to_owned()));
         }
@@ -170,7 +177,10 @@ impl Seen {
         self.watched |= other.watched;
         self.proven |= other.proven;
         self.needed |= other.needed;
+        self.serves |= other.serves;
+        self.tracks_readers |= other.tracks_readers;
         self.draws |= other.draws;
+        self.works_a_button |= other.works_a_button;
         self.loads_others |= other.loads_others;
         self.evidence.extend(other.evidence);
         self.executed.extend(other.executed);

@@ -43,7 +43,9 @@ pub(super) struct Total {
     pub sites: Sites,
     /// On how many of the sites each of these was seen.
     pub proven: usize,
+    pub serves: usize,
     pub draws: usize,
+    pub works_a_button: usize,
 }
 
 pub(super) struct ScriptUse {
@@ -95,6 +97,8 @@ impl Survey {
                 self.pool.add(&endpoint, traits);
                 total.tally.add(traits);
                 total.proven += usize::from(seen.proven);
+                total.serves += usize::from(seen.serves);
+                total.works_a_button += usize::from(seen.works_a_button);
                 total.draws += usize::from(seen.draws);
             }
             total.seen.absorb(seen);

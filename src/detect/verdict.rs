@@ -94,6 +94,8 @@ pub struct Script {
     pub verdict: std::sync::Arc<Verdict>,
     /// Whether it also adds something to see to the page, as far as the observer could tell.
     pub draws: bool,
+    /// Whether it handles clicks on a button of the page's, on most of its sites.
+    pub works_a_button: bool,
 }
 
 /// One request of a visit, judged.

@@ -72,7 +72,14 @@ impl FilterList {
 fn parse(text: &str, categories: &[String]) -> Result<(&'static str, Rules)> {
     let start = text.trim_start();
     ensure!(!start.starts_with('<'), "it is a web page; download the raw list");
-    if start.starts_with('{') {
+    let first_cell = start.split_once([',', ';', '\t']).map(|(cell, _)| cell.trim_matches('"'));
+    ensure!(
+        !first_cell.is_some_and(|cell| cell.eq_ignore_ascii_case("rule")),
+        "it is a table of rules; use the list itself, from `trackhound export --format abp`"
+    );
+    if start.starts_with('{')
+        || start.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'))
+    {
         let json: Value = serde_json::from_str(text).context("it is damaged JSON")?;
         return Ok(if json["patterns"].is_object() {
             ("Ghostery trackerdb", Rules::Catalogue(Catalogue::trackerdb(json, categories)?))

@@ -77,6 +77,7 @@ impl<'a> Maker<'a> {
         if analysis.method == Method::Full {
             exceptions.extend(options.services.clone().map_or_else(|| Exception::services(None), Ok)?);
             exceptions.extend(more);
+            exceptions.extend(button_scripts(analysis));
         }
         let spared = exceptions.into_iter().collect();
         let roles = Roles { method: analysis.method, spared, diffs: BTreeMap::new(), nominate: true };
@@ -177,6 +178,14 @@ pub(super) fn sightings<'a>(analysis: &Analysis, roles: &'a Roles, visit: &'a Vi
 /// Where the pictures of a breakage go, in the output folder.
 pub(super) fn picture_paths(index: usize) -> [String; 2] {
     ["before", "after"].map(|when| format!("review/{}-{when}.jpg", index + 1))
+}
+
+/// A recrawl clicks nothing, so it cannot show that a button has stopped working.
+fn button_scripts(analysis: &Analysis) -> impl Iterator<Item = Exception> {
+    let scripts =
+        analysis.scripts.iter().filter(|(_, script)| script.works_a_button && script.verdict.tracker);
+    scripts
+        .filter_map(|(url, _)| Exception::for_script(url, "it also handles clicks on a button of the page"))
 }
 
 /// Until a recrawl has shown otherwise, what a script draws is taken to be needed.

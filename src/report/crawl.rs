@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::{Graph, Sites, summary, tables};
-use crate::blocklist::{Changes, Evidence, List, shown_file, shown_hosts};
+use crate::blocklist::{Changes, Evidence, List, shown_hosts, shown_script};
 use crate::detect::Script;
 use crate::parties::{Parties, Party};
 use crate::render::{Bars, Cell, Figure, Html, Page, Plot, Table, Tone, counted, thousands};
@@ -134,8 +134,12 @@ impl Crawl<'_> {
                 verdict.category.to_string(),
                 if verdict.tracker { Tone::Bad } else { Tone::Plain },
             );
-            let row =
-                [Cell::code(shown_file(url)), badge, (*sites).into(), Cell::number(verdict.score.into(), 2)];
+            let row = [
+                Cell::code(shown_script(url)),
+                badge,
+                (*sites).into(),
+                Cell::number(verdict.score.into(), 2),
+            ];
             table.push(row).detail(Html::paragraph(&*shown_hosts(&verdict.reason)));
         }
         Html::note("The scripts of third parties, trackers first.")

@@ -56,6 +56,9 @@ pub fn summary(list: &List, sites: &Sites, changes: Option<&Changes>, dir: &Path
     )];
     let rules = counted(list.rules.len(), "rule");
     lines.push(match list.tracking {
+        0 if list.sites <= list.in_degree => format!(
+            "List:      {rules}; the crawl is too small to tell third parties. For one site, use `trackhound audit URL`"
+        ),
         0 => format!("List:      {rules}; no tracking by a third party was seen"),
         seen => {
             let seen = counted(seen, "tracking request");

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use crate::blocklist::{Changes, Choice, Evidence, List, Outcome, shown_file, shown_hosts};
+use crate::blocklist::{Changes, Choice, Evidence, List, Outcome, shown_hosts, shown_script};
 use crate::detect::{Script, Verdict};
 use crate::parties::Parties;
 use crate::render::{Cell, Table, write_csv};
@@ -34,7 +34,7 @@ pub fn domains(parties: &Parties) -> Table {
 pub fn write_scripts(scripts: &BTreeMap<String, Script>, out: &mut dyn Write) -> Result<()> {
     let rows = scripts.iter().map(|(url, Script { standing, sites, verdict, .. })| {
         let script = [
-            shown_file(url).into(),
+            shown_script(url).into(),
             standing.party().to_string().into(),
             (*sites).into(),
             verdict.tracker.into(),

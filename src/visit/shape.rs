@@ -3,6 +3,9 @@
 //! Spelling decides only how a rule is written here, never whether something is a tracker.
 
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 /// What a run of letters and digits stands for, from least to most changeable.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -39,6 +42,16 @@ pub fn holds_value(text: &str) -> bool {
     tokens(text).any(|range| classify(&text[range]) == Token::Value)
 }
 
+/// Whether a segment has an e-mail address in it. `sdk@1.2.min.js` and `logo@2x.png` have none.
+pub fn holds_email(segment: &str) -> bool {
+    static EMAIL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)[a-z0-9_](@|%40)(?<release>v?[0-9]+(\.[0-9]|x\.))?[a-z0-9.-]*[a-z]{2}")
+            .expect("a valid expression")
+    });
+    segment.contains(['@', '%'])
+        && EMAIL.captures_iter(segment).any(|found| found.name("release").is_none() && found[0].contains('.'))
+}
+
 /// Whether a path with wildcards still names something. `/*/*.gif` does not.
 pub fn has_word(path: &str) -> bool {
     let (stem, _) = split_extension(path);
@@ -63,6 +76,9 @@ fn with_wildcards(path: &str, least: Token) -> String {
 
 /// One `*` stands for everything from a segment's first value to its last.
 fn segment(name: &str, least: Token) -> String {
+    if holds_email(name) {
+        return "*".to_owned();
+    }
     let (stem, extension) = split_extension(name);
     let mut parts: Vec<_> = tokens(stem).map(|range| (classify(&stem[range.clone()]), range)).collect();
     // Short numbers in a row are a version, an IP address or a position.
@@ -140,7 +156,9 @@ mod tests {
 
     #[test]
     fn masking_hides_addresses_and_positions_but_not_an_api_version() {
-        assert_eq!(masked("/v1/2/ip/10.0.2.1/at/40.7,-74.0/a%40b.test"), "/v1/2/ip/*/at/*/*.test");
+        assert_eq!(masked("/v1/2/ip/10.0.2.1/at/40.7,-74.0/a%40b.test"), "/v1/2/ip/*/at/*/*");
+        assert_eq!(masked("/u/jane.doe@example.com/Jo@163.com/c"), "/u/*/*/c");
+        assert_eq!(masked("/@scope/sdk@latest/logo@2x.png"), "/@scope/sdk@latest/logo@2x.png");
     }
 
     #[test]

@@ -21,6 +21,8 @@ fn with_service(pages: Pages, api: &str) -> Pages {
     pages
         .file(&format!("{api}/p.gif"), GIF)
         .file(&format!("{api}/ok"), r#"{"ok":true}"#)
+        .file(&format!("{api}/none"), "[]")
+        .file(&format!("{api}/hit/9d4b7e21c6a0f358/c.js"), "void 0")
         .file(&format!("{api}/short"), answer(4))
         .file(&format!("{api}/data"), answer(60))
         .file(&format!("{api}/photo.svg"), r#"<svg xmlns="http://www.w3.org/2000/svg" width="90" height="90"/>"#)
@@ -50,7 +52,9 @@ static CRAWL: LazyLock<Folder> = LazyLock::new(|| {
         ["kit.test/s.js", "split.test/read.js", "split.test/send.js", "sdk.test/s.js", "loader.test/s.js"]
             .map(tag),
     );
-    body += "<script>track('https://sink.test/e')</script><img src=https://planter.test/p>";
+    body +=
+        "<button>Buy</button><script>track('https://sink.test/e')</script><img src=https://planter.test/p>";
+    body += "<script>new Image().src = 'https://framed.test/short?page=' + location.href</script>";
     for case in CASES {
         let api = format!("https://{}.test", case.name);
         pages = with_service(pages, &api)
@@ -83,7 +87,7 @@ fn each_way_of_sending_is_found_and_named() {
 #[test]
 fn widget_that_uses_its_answer_or_sends_nothing_is_left_alone() {
     let wronged = CASES.iter().filter(|case| case.evidence.is_none()).filter(|case| {
-        let needs = ["s.js", "data", "short", "ok", "photo.svg", "embed", "member", "any"];
+        let needs = ["s.js", "data", "short", "ok", "photo.svg", "embed", "member", "any", "none"];
         script(&format!("{}.test/s.js", case.name))["tracker"] != "false"
             || needs.iter().any(|path| CRAWL.blocks(&format!("{}.test/{path}", case.name)))
     });
@@ -94,6 +98,13 @@ fn widget_that_uses_its_answer_or_sends_nothing_is_left_alone() {
 fn library_is_not_blamed_for_its_callers_and_an_sdk_is_not_excused_by_the_page() {
     assert_eq!(script("kit.test/s.js")["category"], "library");
     assert_eq!(script("sdk.test/s.js")["tracker"], "true");
+}
+
+#[test]
+fn script_that_works_the_pages_button_stays_and_its_reports_go() {
+    assert!(
+        !CRAWL.blocks("cart.test/s.js") && CRAWL.blocks("cart.test/e") && CRAWL.blocks("watcher.test/s.js")
+    );
 }
 
 #[test]

@@ -46,6 +46,9 @@ pub const CASES: &[Case] = &[
     ),
     tracker("socket", "identifier sent", "const s = new WebSocket(API.replace('http', 'ws') + '/ws'); s.onopen = () => s.send(id());"),
     tracker("jsonp", "page address sent", "document.head.append(Object.assign(document.createElement('script'), { src: `${API}/e?v=${id()}&u=${encodeURIComponent(location.href)}` }));"),
+    tracker("pathed", "identifier sent", "localStorage.v = '9d4b7e21c6a0f358'; document.head.append(Object.assign(document.createElement('script'), { src: `${API}/hit/${localStorage.v}/c.js` }));"),
+    tracker("cart", "identifier sent", "post('/e', id()); document.querySelector('button').addEventListener('click', () => show('Sold'));"),
+    tracker("watcher", "identifier sent", "post('/e', id()); document.addEventListener('click', () => post('/e', id()));"),
     tracker("leaver", "page address sent", "addEventListener('pagehide', () => navigator.sendBeacon(API + '/e', location.href));"),
     tracker(
         "sealed",
@@ -79,6 +82,10 @@ pub const CASES: &[Case] = &[
     harmless("weather", "fetch(`${API}/data?lang=${navigator.language}&w=${innerWidth}&key=8f3a9c1d7e5b2046`).then((r) => r.json()).then((d) => show(d.text));"),
     harmless("chat", "json('/short', { guest: id(), page: location.href }).then((r) => r.json()).then((d) => show(d.text));"),
     harmless("flags", "json('/ok', { user: id() }).then((r) => r.json()).then((d) => { window.beta = d.ok; });"),
+    harmless("country", "fetch(`${API}/none?host=${location.hostname}&lang=${navigator.language}`).then((r) => r.text()).then((t) => { window.country = t; });"),
+    harmless("inbox", "show('Chat'); fetch(`${API}/none?session=${id()}`).then((r) => r.json()).then((all) => all.forEach(show));"),
+    // The page sends a pixel to this one's API.
+    harmless("framed", "json('/short', { q: '' }).then((r) => r.json()).then((d) => { window.hits = d; });"),
     harmless("likes", "fetch(`${API}/ok?url=${encodeURIComponent(location.href)}`).then((r) => r.json()).then((d) => show(d.ok));"),
     harmless("translate", "addEventListener('load', () => json('/data', { text: document.body.innerText, to: navigator.language }).then((r) => r.json()).then((d) => show(d.text)));"),
     harmless("reader", "id(); window.seen = [document.cookie, document.referrer, screen.width, navigator.userAgent, navigator.plugins.length, drawing()];"),

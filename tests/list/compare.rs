@@ -83,9 +83,14 @@ fn export_gives_just_the_rules_that_another_list_lacks() {
 #[test]
 fn file_that_is_no_list_is_refused_with_the_cause() {
     let files = Folder::new("no-lists");
-    for (text, cause) in
-        [("", "no rule"), ("just some words", "no rule"), ("<html>", "web page"), ("{\"a\"", "JSON")]
-    {
+    for (text, cause) in [
+        ("", "no rule"),
+        ("just some words", "no rule"),
+        ("<html>", "web page"),
+        ("rule,category\n||t.test^$third-party,analytics\n", "table of rules"),
+        ("[{\"id\": 1}]", "JSON"),
+        ("{\"a\"", "JSON"),
+    ] {
         let run = SAMPLE.1.run("compare", &["--against", &files.write("list", text)]).code(1).stdout("");
         assert!(stderr(&run).contains(cause), "{}", stderr(&run));
     }

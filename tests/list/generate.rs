@@ -28,9 +28,7 @@ fn every_rule_has_its_evidence_under_the_usual_header() {
     assert!(rules.len() >= 4, "{list}");
     for (comment, rule) in rules {
         assert!(
-            rule.ends_with("$third-party")
-                && comment.contains(" sites (")
-                && comment.contains(" as https://"),
+            rule.contains("$third-party") && comment.contains(" sites (") && comment.contains(" as https://"),
             "{rule}"
         );
     }
@@ -157,7 +155,9 @@ fn crawl_too_small_for_third_parties_says_so() {
     let (web, sites) =
         with_sites(with_tracker(Pages::new(), "t.test", ""), &["<script src=//t.test/t.js></script>"]);
     let out = Folder::new("small");
-    let said = stderr(&out.generate(&web, &sites, &[]).success());
+    let run = out.generate(&web, &sites, &[]).success();
+    let (said, summary) = (stderr(&run), stdout(&run));
+    assert!(summary.contains("too small") && !summary.contains("no tracking"), "{summary}");
     assert!(
         said.contains("too small") && said.contains("trackhound audit") && said.contains("--in-degree"),
         "{said}"
@@ -180,7 +180,7 @@ fn pages_cannot_poison_the_list_or_the_report() {
         with_sites(pages, &[hostile, hostile, hostile, "<script src=//cdn.test/lib.js></script>"]);
     let out = Folder::new("poison");
     out.generate(&web, &sites, &[]).success();
-    assert_eq!(out.rules(), ["||t.test^$third-party", "||victim.test/api/ping^$third-party"]);
+    assert_eq!(out.rules(), ["||t.test^$third-party", "||victim.test/api/ping?$third-party,image"]);
     assert_eq!(out.export("domains"), "t.test\n");
     assert_eq!(out.read("report.html").matches("<script").count(), 1);
 }

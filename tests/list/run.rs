@@ -115,7 +115,7 @@ impl Folder {
         Matcher::new(self.rules()).blocks(
             &format!("https://{address}"),
             "https://new.test/",
-            Kind::Other,
+            Kind::Image,
             "GET",
         )
     }

@@ -1,5 +1,7 @@
 //! One crawl after another.
 
+use trackhound::store::Store;
+
 use crate::run::{Folder, SAMPLE, stderr, stdout, with_sites, with_tracker};
 use crate::support::Pages;
 
@@ -31,6 +33,7 @@ fn update_adds_new_rules_keeps_unseen_ones_and_drops_the_stale() {
 fn collapse_in_coverage_fails_and_replaces_no_list() {
     let (web, sites) = with_sites(Pages::new(), &["nothing"; 4]);
     let out = Folder::new("collapse");
+    Store::create(&out.0).unwrap();
     out.write("blocklist.txt", "last week's");
     let run = out.generate(&web, &sites, &["--previous", SAMPLE.1.path()]).code(1);
     assert!(stderr(&run).contains("coverage collapsed"));

@@ -9,8 +9,8 @@ pub fn declarative_net_request(list: &List) -> Vec<Value> {
     let rules = list.rules.iter().zip(1..).map(|(rule, id)| {
         let mut condition =
             json!({ "urlFilter": rule.pattern.to_string(), "isUrlFilterCaseSensitive": false });
-        if rule.scope == Scope::Reports {
-            condition["resourceTypes"] = json!(["image", "ping", "xmlhttprequest"]);
+        if rule.scope <= Scope::Reports {
+            condition["resourceTypes"] = rule.scope.kinds().iter().map(|kind| kind.filter_option()).collect();
         }
         if rule.scope != Scope::Cloaked {
             condition["domainType"] = json!("thirdParty");
@@ -29,6 +29,7 @@ pub fn content_blocker(list: &List) -> Vec<Value> {
     let rules = list.rules.iter().map(|rule| {
         let mut trigger = json!({ "url-filter": rule.pattern.regex() });
         match rule.scope {
+            Scope::Images => trigger["resource-type"] = json!(["image"]),
             Scope::Reports => trigger["resource-type"] = json!(["image", "raw"]),
             Scope::Cloaked => trigger["resource-type"] = json!(["script", "image", "raw"]),
             Scope::ThirdParty => {}
