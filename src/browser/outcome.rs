@@ -10,23 +10,6 @@ use super::watch::Watch;
 use crate::net::Refusal;
 use crate::visit::{Look, Request, Response, Status, host_of};
 
-/// Parts of Chromium's error names, in the order they are tried.
-const ERRORS: [(&str, Status, &str); 9] = [
-    (
-        "PROXY_CONNECTION|PROXY_CERT|PROXY_AUTH_|NO_SUPPORTED_PROXIES|INTERNET_DISCONNECTED|NETWORK_CHANGED",
-        Status::Offline,
-        "the proxy or the network does not work",
-    ),
-    ("NAME_NOT_RESOLVED|NAME_RESOLUTION", Status::Dns, "the name has no address"),
-    ("CERT_|SSL_", Status::Tls, "no trusted TLS connection could be made"),
-    ("TOO_MANY_REDIRECTS", Status::RedirectLoop, "the redirects do not end"),
-    ("UNSAFE_REDIRECT|UNKNOWN_URL_SCHEME", Status::NotAPage, "it redirects away from the web"),
-    ("TIMED_OUT", Status::Timeout, "the server did not answer"),
-    ("CONNECTION_|EMPTY_RESPONSE|ADDRESS_UNREACHABLE|HTTP2_", Status::Connection, "the connection failed"),
-    ("ABORTED", Status::NotAPage, "it is a download or an empty answer"),
-    ("UNSAFE_PORT", Status::Failed, "browsers do not connect to this port"),
-];
-
 /// What challenge and block pages say.
 static WALL: LazyLock<Regex> = LazyLock::new(|| {
     let phrases = "just a moment|checking (your browser|if the site connection)|attention required|\
@@ -83,8 +66,7 @@ pub fn of_network(requests: &[Request]) -> Result<(), Failure> {
 }
 
 fn of_error(error: &str) -> Failure {
-    let known = ERRORS.iter().find(|(parts, ..)| parts.split('|').any(|part| error.contains(part)));
-    let (status, meaning) = known.map_or((Status::Failed, "it did not load"), |known| (known.1, known.2));
+    let (status, meaning) = Status::of_net_error(error);
     Failure::new(status, format!("{meaning} ({})", error.trim_start_matches("net::")))
 }
 

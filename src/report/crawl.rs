@@ -34,7 +34,11 @@ impl Crawl<'_> {
         Page::new(&format!("Trackers on {}", counted(self.list.sites, "site")))
             .subtitle(format!(
                 "Crawled on {}. List: {}.",
-                self.list.crawl_time().strftime("%F"),
+                if self.list.crawled == 0 {
+                    "an unknown date".into()
+                } else {
+                    self.list.crawl_time().strftime("%F").to_string()
+                },
                 self.list.title
             ))
             .lead(warnings.map(|warning| Html::callout(with_code(&warning), Tone::Warning)).collect())

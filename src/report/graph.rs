@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Result, Write};
 
-use crate::blocklist::List;
+use crate::blocklist::{List, shown_hosts};
 use crate::parties::{Domain, Parties, Party};
 use crate::render::{Html, Hub, Network, Plot, counted, escape, terminal_line};
 use crate::visit::domain_of_host;
@@ -116,21 +116,27 @@ impl<'a> Graph<'a> {
         }
         writeln!(out, r#"<graph id="domains" edgedefault="directed">"#)?;
         for domain in self.parties.domains() {
-            write!(out, r#"<node id="{}">"#, escape(domain.name))?;
+            write!(out, r#"<node id="{}">"#, escape(&shown_hosts(domain.name)))?;
             for ((name, _), value) in ATTRIBUTES.iter().zip(self.values(&domain)) {
                 write!(out, r#"<data key="{name}">{}</data>"#, escape(&value))?;
             }
             writeln!(out, "</node>")?;
         }
         for (from, to) in self.edges() {
-            writeln!(out, r#"<edge source="{}" target="{}"/>"#, escape(from), escape(to))?;
+            writeln!(
+                out,
+                r#"<edge source="{}" target="{}"/>"#,
+                escape(&shown_hosts(from)),
+                escape(&shown_hosts(to))
+            )?;
         }
         writeln!(out, "</graph>\n</graphml>")
     }
 
     pub fn write_dot(&self, out: &mut dyn Write) -> Result<()> {
-        let quoted =
-            |text: &str| format!("\"{}\"", terminal_line(text).replace('\\', "\\\\").replace('"', "\\\""));
+        let quoted = |text: &str| {
+            format!("\"{}\"", terminal_line(&shown_hosts(text)).replace('\\', "\\\\").replace('"', "\\\""))
+        };
         writeln!(out, "digraph domains {{")?;
         for domain in self.parties.domains() {
             let pairs = ATTRIBUTES.iter().zip(self.values(&domain));

@@ -36,7 +36,7 @@ pub enum Status {
 /// Parts of Chromium's error names, in the order they are tried.
 const ERRORS: [(&str, Status, &str); 9] = [
     (
-        "PROXY_CONNECTION|PROXY_CERT|PROXY_AUTH|NO_SUPPORTED_PROXIES|INTERNET_DISCONNECTED|NETWORK_CHANGED",
+        "PROXY_CONNECTION|PROXY_CERT|PROXY_AUTH_|NO_SUPPORTED_PROXIES|INTERNET_DISCONNECTED|NETWORK_CHANGED",
         Status::Offline,
         "the proxy or the network does not work",
     ),

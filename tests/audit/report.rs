@@ -38,6 +38,9 @@ fn crawl(dir: &Path) {
             ..Visit::default()
         };
         visit.observer.payloads = true;
+        // Services that measure networks spell the visitor's address into a name.
+        let probe = Request { url: "https://192-0-2-1-probe.test/".into(), ..Request::default() };
+        visit.requests.extend((site == 0).then_some(probe));
         visit
     };
     Store::create(dir).unwrap().put_all(&(0..SITES + 50).map(visit).collect::<Vec<_>>()).unwrap();
@@ -76,6 +79,9 @@ fn report_of_ten_thousand_sites_stays_small_and_its_graph_is_exported_whole() {
         domains.lines().skip(1).map(|row| row.split(',').nth(1).unwrap().parse::<usize>().unwrap()).sum();
     assert_eq!(graphml.matches("<node ").count(), domains.lines().count() - 1);
     assert_eq!([graphml.matches("<edge ").count(), dot.matches(" -> ").count()], [edges; 2]);
+    assert!(
+        [&graphml, &dot].iter().all(|graph| graph.contains("-probe.test") && !graph.contains("192-0-2-1"))
+    );
     assert!(graphml.contains(r#"<edge source="site7.test" target="party0.test"/>"#));
     assert!(dot.contains(
         r#""party0.test" [party="third", in_degree="10000", owner="", is_site="false", listed="true""#
