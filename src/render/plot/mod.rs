@@ -15,7 +15,7 @@ use super::{Html, escape, thousands};
 
 const WIDTH: f64 = 560.0;
 /// A generous mean width of a character, for leaving room; SVG cannot measure text.
-const CHAR_WIDTH: f64 = 7.4;
+const CHAR_WIDTH: f64 = 8.2;
 const LABEL_CHARS: usize = 34;
 
 const INK: &str = "var(--ink,#1c2128)";
