@@ -63,7 +63,7 @@ impl Tab {
     /// Loads the entry. A bare host is tried over HTTPS and then HTTP, as an address bar would.
     async fn arrive(&self, visit: &mut Visit, deadline: Instant) -> Result<(), Failure> {
         let entry = visit.job.entry.clone();
-        if entry.starts_with("http://") || entry.starts_with("https://") {
+        if super::has_scheme(&entry) {
             return self.navigate(&entry, None).await;
         }
         let silent = Err(Failure::new(Status::Timeout, "the server did not answer"));

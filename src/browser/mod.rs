@@ -200,9 +200,12 @@ async fn in_new_context(
 
 /// The address that is tried first for an entry.
 pub fn first_url(entry: &str) -> String {
-    let has_scheme = entry.starts_with("http://") || entry.starts_with("https://");
-    let url = if has_scheme { entry.to_owned() } else { format!("https://{entry}") };
+    let url = if has_scheme(entry) { entry.to_owned() } else { format!("https://{entry}") };
     url::Url::parse(&url).map_or(url, String::from)
+}
+
+fn has_scheme(entry: &str) -> bool {
+    entry.starts_with("http://") || entry.starts_with("https://")
 }
 
 fn cookie(cookie: &Value) -> Cookie {

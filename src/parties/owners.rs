@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use crate::visit::domain_of_host;
+use crate::visit::{domain_of_host, parents};
 
 /// What the table knows of a host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,8 +51,4 @@ pub fn company_of(domain: &str) -> Option<&'static str> {
 pub(super) fn is_hosting(host: &str) -> bool {
     let rented = psl::suffix(host.as_bytes()).is_some_and(|suffix| suffix.typ() == Some(psl::Type::Private));
     rented || owner_of_host(host).is_some_and(|owner| matches!(owner.trade, "cdn" | "hosting"))
-}
-
-fn parents(host: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(host), |name| Some(name.split_once('.')?.1))
 }

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub use calls::{Attribution, Calls};
-pub use domain::{domain_of, domain_of_host, host_of, parents, without_query};
+pub use domain::{domain_of, domain_of_host, host_of, parents, without_fragment, without_query};
 pub use job::{Consent, Job, Pass};
 pub use look::Look;
 pub use probe::Probe;

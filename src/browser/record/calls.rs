@@ -7,7 +7,7 @@ use url::Url;
 
 use super::scripts::Stack;
 use super::{Room, Scripts, Use};
-use crate::visit::{self, Kind, Visit, without_query};
+use crate::visit::{self, Kind, Visit, without_fragment, without_query};
 
 const MOST_CALLS: usize = 50_000;
 
@@ -63,10 +63,6 @@ pub fn credit_late_loads(visit: &mut Visit) {
             request.initiators.clone_from(stack);
         }
     }
-}
-
-fn without_fragment(url: &str) -> &str {
-    url.split('#').next().unwrap_or(url)
 }
 
 /// What a page's scripts wait for a reader to do.

@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 use serde::Deserialize;
 
 use super::{Room, Use, cut};
-use crate::visit::fingerprint;
+use crate::visit::{fingerprint, without_fragment};
 
 const MOST_SCRIPTS: usize = 200_000;
 /// Addresses are cut to this many bytes.
@@ -96,7 +96,7 @@ impl Scripts {
     pub fn name(&mut self, address: &str) -> Name {
         let address = match address.starts_with("data:") {
             true => cut(address, 512),
-            false => cut(address.split('#').next().unwrap_or(address), LONGEST_URL),
+            false => cut(without_fragment(address), LONGEST_URL),
         };
         self.names.get(address).copied().unwrap_or_else(|| {
             self.names.insert(address.to_owned(), self.addresses.len());
