@@ -62,7 +62,7 @@ impl Store {
             }
             Ok(transaction.commit()?)
         };
-        write().with_context(|| format!("cannot write to {:?}", self.path))
+        write().map_err(|error| self.unwritten(error))
     }
 
     pub fn get(&self, pass: &Pass, entry: &str) -> Result<Option<Visit>> {
@@ -151,9 +151,12 @@ impl Store {
     }
 
     pub fn set(&self, name: &str, value: &str) -> Result<()> {
-        (self.db.execute("REPLACE INTO settings VALUES (?, ?)", [name, value]))
-            .with_context(|| format!("cannot write to {:?}", self.path))?;
-        Ok(())
+        let written = self.db.execute("REPLACE INTO settings VALUES (?, ?)", [name, value]);
+        written.map(drop).map_err(|error| self.unwritten(error.into()))
+    }
+
+    fn unwritten(&self, error: anyhow::Error) -> anyhow::Error {
+        schema::explained(error).context(format!("cannot write to {:?}", self.path))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 use rusqlite::{Connection, ErrorCode};
 
 /// "trkh", in SQLite's `application_id`.
@@ -22,12 +22,16 @@ const TABLES: &str = "
 pub fn connect(path: &Path) -> Result<Connection> {
     let db = Connection::open(path)?;
     db.busy_timeout(Duration::from_secs(1))?;
-    match prepare(&db) {
-        Ok(()) => Ok(db),
-        Err(error) => match error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
-            Some(ErrorCode::DatabaseBusy) => bail!("another process is working in this folder"),
-            _ => Err(error),
-        },
+    prepare(&db).map_err(explained)?;
+    Ok(db)
+}
+
+/// Says what SQLite's own words leave a user to guess.
+pub fn explained(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
+        Some(ErrorCode::DatabaseBusy) => anyhow!("another process is working in this folder"),
+        Some(ErrorCode::NotADatabase) => anyhow!("it is no crawl, nor any SQLite database"),
+        _ => error,
     }
 }
 

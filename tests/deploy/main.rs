@@ -1,0 +1,12 @@
+//! The product as it is deployed: the files that users keep, the cluster, and what ships beside the binary.
+
+#[allow(dead_code, reason = "the browser's tests use the rest")]
+#[path = "../browser/crawled.rs"]
+mod crawled;
+#[allow(dead_code, reason = "the list's tests use the rest")]
+#[path = "../list/run.rs"]
+mod run;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod formats;
