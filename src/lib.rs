@@ -3,6 +3,7 @@
 //! Every page load is a [`visit::Job`] that yields a [`visit::Visit`]. All later stages are pure
 //! functions of stored visits.
 
+pub mod archive;
 pub mod audit;
 pub mod blocklist;
 pub mod browser;
