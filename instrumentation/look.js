@@ -2,12 +2,12 @@
 
 /**
  * What a person sees on the page. It runs in a world of its own, out of the page's reach.
+ * @param {(HTMLElement | ShadowRoot)[]} roots
  * @returns {{ text: string[], images: string[], controls: string[], frames: string[], links: string[] }}
  */
-function look() {
+function look(roots) {
   const MOST = 600;
   const LONGEST = 120;
-  const MOST_ELEMENTS = 50_000;
 
   /** @param {string | null} text */
   const short = (text) => (text ?? '').trim().replace(/\s+/g, ' ').slice(0, LONGEST).toWellFormed();
@@ -24,16 +24,6 @@ function look() {
     if (!element.checkVisibility({ opacityProperty: true, visibilityProperty: true })) return false;
     const { width, height } = element.getBoundingClientRect();
     return width > 2 && height > 2;
-  }
-
-  /** @type {(Document | ShadowRoot)[]} */
-  const roots = [document];
-  let budget = MOST_ELEMENTS;
-  for (const root of roots) {
-    for (const { shadowRoot } of root.querySelectorAll('*')) {
-      if (--budget < 0) break;
-      if (shadowRoot) roots.push(shadowRoot);
-    }
   }
 
   /** @param {string} selector */

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 use tokio::time::{Instant, timeout, timeout_at};
 
+use super::consent::ROOTS;
 use super::outcome::{self, Failure};
 use super::process::time_zone;
 use super::record::network;
@@ -115,8 +116,8 @@ impl Tab {
         self.keep_storage(visit).await?;
         visit.device = self.page("device").await?.unwrap_or_default();
         visit.device.insert("time zone".into(), time_zone());
-        let mut look: Look =
-            self.call(include_str!("../../instrumentation/look.js")).await?.unwrap_or_default();
+        let looking = format!("() => ({})(({ROOTS})([]))", include_str!("../../instrumentation/look.js"));
+        let mut look: Look = self.call(&looking).await?.unwrap_or_default();
         if visit.job.picture {
             self.call::<()>("() => scrollTo({ top: 0, behavior: 'instant' })").await?;
             let picture =
