@@ -57,6 +57,14 @@ fn safari_expressions_match_the_trackers_and_nothing_else() {
 }
 
 #[test]
+fn safari_export_without_rules_is_not_the_empty_list_that_webkit_refuses() {
+    let (mut written, list) = (Vec::new(), trackhound::blocklist::List::default());
+    trackhound::blocklist::export(&list, trackhound::blocklist::Format::Safari, None, &mut written).unwrap();
+    let rules: Value = serde_json::from_slice(&written).unwrap();
+    assert_eq!(rules[0]["action"]["type"], "ignore-previous-rules");
+}
+
+#[test]
 fn limit_keeps_the_most_useful_rules_and_says_what_it_left_out() {
     let run = SAMPLE.1.run("export", &["--format", "csv", "--limit", "1"]).success();
     assert_eq!(

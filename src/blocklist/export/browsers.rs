@@ -26,6 +26,12 @@ pub fn declarative_net_request(list: &List) -> Vec<Value> {
 /// The page itself is never a third-party load. Safari has one type for pages and frames, so a
 /// cloaked host keeps both.
 pub fn content_blocker(list: &List) -> Vec<Value> {
+    if list.rules.is_empty() {
+        // WebKit refuses a blocker without rules.
+        return vec![
+            json!({ "trigger": { "url-filter": ".*" }, "action": { "type": "ignore-previous-rules" } }),
+        ];
+    }
     let rules = list.rules.iter().map(|rule| {
         let mut trigger = json!({ "url-filter": rule.pattern.regex() });
         match rule.scope {
