@@ -8,8 +8,10 @@ use crate::visit::{domain_of_host, parents};
 /// How far a pattern reaches beyond what was seen, which sets the evidence that it needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Reach {
-    /// A whole host, or a path of nothing but wildcards.
+    /// A whole host.
     Host,
+    /// A path of nothing but wildcards, with an extension or a depth that sets it apart.
+    Wordless,
     /// Everything in a folder.
     Folder,
     /// One path, with a wildcard for a word that differs from site to site.
@@ -81,7 +83,7 @@ pub(super) fn candidates(
             // One name alone, such as `v`, would match half of what the host serves.
             offer(Reach::File, &|scope| Pattern::with_parameters(scope, &file, &endpoint.parameters));
         } else if widen {
-            offer(Reach::Host, &|scope| Pattern::file(scope, &file));
+            offer(Reach::Wordless, &|scope| one_path(scope, &file).filter(|_| form != "/*"));
         }
     }
     found

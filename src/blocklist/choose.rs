@@ -2,7 +2,7 @@
 //! matches nothing harmless.
 //!
 //! A page decides which requests it makes, so requests alone never condemn a whole host: that takes
-//! the host's own conduct, or more sites than it takes to be a third party.
+//! the host's own conduct, or several hands that do not depend on each other.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,10 +15,10 @@ use super::pattern::is_within;
 use super::{Ledger, Pattern, Rule, Scope, Spared, shape};
 use crate::visit::{domain_of_host, parents};
 
-/// Sites that must send reports to a host that gave no sign of its own, before all of it is blocked.
-const SITES_FOR_A_COLLECTOR: usize = 4;
+/// Hands that must send reports to a host that gave no sign of its own, before all of it is blocked.
+const HANDS_FOR_A_COLLECTOR: usize = 4;
 /// The same for a host that was only seen serving scripts, and could be anybody's CDN.
-const SITES_FOR_A_SCRIPT_HOST: usize = 6;
+const HANDS_FOR_A_SCRIPT_HOST: usize = 6;
 /// Distinct words in one place of a path that show it to be an account's name.
 const WORDS_FOR_A_WILDCARD: usize = 3;
 /// Account numbers in host names are shorter than this.
@@ -64,7 +64,8 @@ impl<'a> Tracker<'a> {
     }
 
     fn scope(&self, reach: Reach) -> Scope {
-        let is_confined = self.ending.is_some() && matches!(reach, Reach::File | Reach::Varied);
+        let is_confined =
+            self.ending.is_some() && matches!(reach, Reach::File | Reach::Varied | Reach::Wordless);
         let widest = if self.endpoint.cloaked { Scope::Cloaked } else { Scope::ThirdParty };
         self.endpoint.scope.filter(|_| is_confined).unwrap_or(widest)
     }
@@ -182,15 +183,16 @@ impl Chooser<'_> {
 }
 
 fn is_supported(reach: Reach, pattern: &Pattern, trackers: &[&Tracker]) -> bool {
-    let sites = |only: fn(&Endpoint) -> bool| {
-        let endpoints = trackers.iter().map(|tracker| tracker.endpoint).filter(|endpoint| only(endpoint));
-        endpoints.flat_map(|endpoint| &endpoint.sites).collect::<BTreeSet<_>>().len()
+    let endpoints = || trackers.iter().map(|tracker| tracker.endpoint);
+    let sites = || endpoints().flat_map(|endpoint| &endpoint.sites).collect::<BTreeSet<_>>().len();
+    let hands = |only: fn(&&Endpoint) -> bool| {
+        endpoints().filter(only).flat_map(|endpoint| &endpoint.hands).collect::<BTreeSet<_>>().len()
     };
     let paths = || trackers.iter().map(|tracker| shape::general(tracker.path)).collect::<BTreeSet<_>>().len();
     let is_trackers_own = || {
-        trackers.iter().any(|tracker| tracker.endpoint.vouched)
-            || sites(|endpoint| !endpoint.is_script) >= SITES_FOR_A_COLLECTOR
-            || sites(|_| true) >= SITES_FOR_A_SCRIPT_HOST
+        endpoints().any(|endpoint| endpoint.vouched)
+            || hands(|endpoint| !endpoint.is_script) >= HANDS_FOR_A_COLLECTOR
+            || hands(|_| true) >= HANDS_FOR_A_SCRIPT_HOST
     };
     // A parent is reached only through two of its children, or by being requested itself,
     // or for one path on a name that will not come again.
@@ -203,10 +205,13 @@ fn is_supported(reach: Reach, pattern: &Pattern, trackers: &[&Tracker]) -> bool 
         || (reach == Reach::File && branches.iter().flatten().all(|host| is_one_off(host))))
         && match reach {
             Reach::Host => is_trackers_own(),
-            Reach::Folder => paths() >= 2 && is_trackers_own(),
-            Reach::Varied => {
-                paths() >= WORDS_FOR_A_WILDCARD && (sites(|_| true) < 2 * paths() || is_trackers_own())
+            // A host that answers made-up names with a pixel has no pictures of that shape to lose.
+            Reach::Wordless => {
+                is_trackers_own()
+                    || (sites() >= HANDS_FOR_A_COLLECTOR && endpoints().all(|endpoint| endpoint.bare))
             }
+            Reach::Folder => paths() >= 2 && is_trackers_own(),
+            Reach::Varied => paths() >= WORDS_FOR_A_WILDCARD && (sites() < 2 * paths() || is_trackers_own()),
             Reach::File => true,
         }
 }

@@ -10,7 +10,7 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde::Serialize;
 
-use super::{List, shown};
+use super::{List, Private, shown};
 use crate::filters::{FilterList, Listing, Matcher};
 use crate::parties::{Parties, Site, Standing, owner_of_host};
 use crate::visit::{Kind, Visit, domain_of_host, host_of, without_query};
@@ -95,12 +95,19 @@ pub struct Comparer<'a> {
     held: Matcher,
     lists: &'a [FilterList],
     parties: &'a Parties,
+    private: &'a Private,
 }
 
 impl<'a> Comparer<'a> {
-    pub fn new(ours: &List, lists: &'a [FilterList], parties: &'a Parties) -> Self {
+    pub fn new(ours: &List, lists: &'a [FilterList], parties: &'a Parties, private: &'a Private) -> Self {
         let held = Matcher::new(ours.held.iter().map(|held| &held.rule));
-        Self { ours: Matcher::naming_rules(ours.rules.iter().map(|rule| &rule.rule)), held, lists, parties }
+        Self {
+            ours: Matcher::naming_rules(ours.rules.iter().map(|rule| &rule.rule)),
+            held,
+            lists,
+            parties,
+            private,
+        }
     }
 
     pub fn blocked(&self, visit: &Visit) -> Vec<Blocked> {
@@ -129,7 +136,7 @@ impl<'a> Comparer<'a> {
             (our_rule.is_some() || theirs.iter().any(Option::is_some)).then(|| Blocked {
                 key: FxBuildHasher.hash_one((&site.domain, without_query(&request.url))),
                 domain: shown::shown_hosts(domain_of_host(&host)).into(),
-                example: shown::shown(&request.url),
+                example: self.private.request(&request.url, request.kind),
                 our_rule,
                 theirs,
             })

@@ -4,12 +4,14 @@
 //! and stops at the first load that it lacks. So it resumes after any interruption, and many
 //! searches can share a browser.
 
+use rustc_hash::FxHashSet;
+
 use super::breakage::stopped;
 use super::damage::{Contents, Damage};
 use super::{Breakage, Pattern, Role, Sighting, shape};
 use crate::detect::Category;
 use crate::filters::Matcher;
-use crate::visit::{Job, Kind, Pass, Status, Visit, without_query};
+use crate::visit::{Calls, Job, Kind, Pass, Status, Visit, without_query};
 
 /// A page that takes more searches than this is broken by something that we do not understand.
 const MAX_SEARCHES: usize = 6;
@@ -63,7 +65,10 @@ impl Case {
 
     /// Whether the two visits need a closer look.
     pub fn differs(open: &Visit, blocked: &Visit) -> bool {
-        let after = Load::of(blocked, &open.site().unwrap_or_default()).contents;
+        let mut after = Load::of(blocked, &open.site().unwrap_or_default()).contents;
+        if !could_need_clicks(open, blocked) {
+            after = after.unclicked();
+        }
         open.look.as_ref().is_none_or(|look| !Damage::between(&Contents::of(look), &after).is_empty())
     }
 
@@ -76,7 +81,7 @@ impl Case {
             });
         // A script comes before what it sends, so that the search blames the script.
         listed.sort_by_key(|sighting| sighting.request.kind != Kind::Script);
-        let blocked = Load::of(blocked, &site);
+        let (job, blocked) = (blocked.job.clone(), Load::of(blocked, &site));
         let is_advert =
             |seen: &Sighting| seen.role == Role::Tracking && seen.grounds().category == Category::Advertising;
         let addresses = (listed.iter().map(|seen| (&seen.host, &seen.path, is_advert(seen))))
@@ -93,14 +98,7 @@ impl Case {
                 suspects.extend(pattern.map(|pattern| Suspect { pattern, is_advert }));
             }
         }
-        Self {
-            job: open.job.clone(),
-            site,
-            open: open.look.as_ref().map(Contents::of),
-            blocked,
-            suspects,
-            loads: Vec::new(),
-        }
+        Self { job, site, open: open.look.as_ref().map(Contents::of), blocked, suspects, loads: Vec::new() }
     }
 
     pub fn entry(&self) -> &str {
@@ -132,8 +130,30 @@ impl Case {
         }
         let mut damage = Damage::between(first, &self.blocked.contents);
         damage.allow_for(second);
-        search.run(damage, (first == second).then_some(first), known)
+        search.run(damage, (first.unclicked() == second.unclicked()).then_some(second), known)
     }
+}
+
+/// Nothing is clicked on a first visit, and most pages have a button that does nothing offline. That
+/// is worth a plain load only if a click threw, or if a blocked script listens for clicks or calls a
+/// script that does: jQuery adds one listener for all its callers.
+fn could_need_clicks(open: &Visit, blocked: &Visit) -> bool {
+    let listens = |calls: &&Calls| {
+        calls.apis.iter().any(|(api, values)| {
+            api.ends_with(".onclick=")
+                || (api.ends_with(".addEventListener")
+                    && values.iter().any(|event| event.starts_with("click")))
+        })
+    };
+    let listeners: FxHashSet<_> = open.calls.iter().filter(listens).flat_map(|calls| &calls.stack).collect();
+    let stopped: FxHashSet<_> = (blocked.requests.iter().filter(|request| request.blocked))
+        .map(|request| without_query(&request.url))
+        .collect();
+    let is_wired = |calls: &Calls| {
+        let mut from_listener = calls.stack.iter().skip_while(|script| !listeners.contains(script));
+        from_listener.any(|script| stopped.contains(without_query(script)))
+    };
+    blocked.look.as_ref().is_some_and(|look| look.clicks_throw) || open.calls.iter().any(is_wired)
 }
 
 struct Search<'a> {

@@ -22,6 +22,8 @@ enum Class {
     Picture,
     Text,
     Error,
+    /// One that does nothing when it is clicked.
+    Button,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,8 +33,8 @@ enum Item {
     Any(Class),
 }
 
-/// How often one load of a page has each item. An error counts as -1, so that gaining one is a
-/// loss. A load that failed has nothing.
+/// How often one load of a page has each item. An error or an idle button counts as -1, so that
+/// gaining one is a loss. A load that failed has nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Contents(BTreeMap<Item, i32>);
 
@@ -48,9 +50,16 @@ impl Contents {
         add(Class::Frame, &look.frames, place);
         add(Class::Picture, &look.images, place);
         add(Class::Text, &look.text, without_numbers);
-        counts.extend(
-            look.site_errors.iter().map(|error| (Item::Named(Class::Error, without_numbers(error)), -1)),
-        );
+        for (class, faults) in [(Class::Error, &look.site_errors), (Class::Button, &look.idle_buttons)] {
+            counts.extend(faults.iter().map(|fault| (Item::Named(class, without_numbers(fault)), -1)));
+        }
+        Self(counts)
+    }
+
+    /// As a load without clicks would have been.
+    pub fn unclicked(&self) -> Self {
+        let mut counts = self.0.clone();
+        counts.retain(|item, _| !matches!(item, Item::Named(Class::Button, _)));
         Self(counts)
     }
 
@@ -109,7 +118,7 @@ impl Damage {
 
     /// Whether the page has as much as before, but something else: a placeholder, or mere chance.
     pub fn is_replacement(&self) -> bool {
-        !self.0.keys().any(|item| matches!(item, Item::Any(_) | Item::Named(Class::Error, _)))
+        !self.0.keys().any(|item| matches!(item, Item::Any(_) | Item::Named(Class::Error | Class::Button, _)))
     }
 
     /// Whether nothing went but what an advert consists of: frames, pictures and a label.
@@ -146,6 +155,7 @@ impl fmt::Display for Damage {
             (Class::Control, "control", " missing"),
             (Class::Frame, "frame", " missing"),
             (Class::Error, "new script error", ""),
+            (Class::Button, "button", " no longer working"),
         ];
         let lost = classes.iter().filter(|(class, ..)| self.lost(*class) > 0);
         let parts: Vec<_> =

@@ -1,24 +1,30 @@
 //! Totals for each address of a third party: all that the choice of rules needs from a crawl.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::spared::click_hosts;
 use super::{Role, Scope, Sighting, pattern, shown};
-use crate::parties::{Parties, Party};
+use crate::detect::{CookieLine, is_bare};
+use crate::parties::{Parties, Party, Standing, company_of};
 use crate::visit::{Kind, Status, Visit, domain_of, domain_of_host, host_of, parents, without_query};
 
 /// Addresses that do not track, kept for one host. A picture CDN has millions; a rule that would
 /// match one of the rest is still caught when the list is verified.
 const MAX_KEPT_PER_HOST: usize = 2000;
 const PARAMETERS_KEPT: usize = 3;
+/// More than any rule needs.
+const HANDS_KEPT: usize = 8;
 
 /// How one path of one host was used.
 #[derive(Default)]
 pub(super) struct Endpoint {
     /// The sites on which it tracked, by number.
     pub sites: BTreeSet<u32>,
+    /// The first few of those who had it requested; see [`hands`].
+    pub hands: BTreeSet<u64>,
     /// Some site needs it, so it gets no rule and no rule may cover it.
     pub harmless: bool,
     /// The host's owner loads it as content on a site of its own.
@@ -38,6 +44,8 @@ pub(super) struct Endpoint {
     pub vouched: bool,
     /// The host answered every time with an error, or with a page where none was asked for.
     pub refused: bool,
+    /// The host answered every time with a pixel, or with nothing.
+    pub bare: bool,
     /// The narrowest scope that stops all its tracking requests.
     pub scope: Option<Scope>,
     /// What followed the path in those requests.
@@ -56,7 +64,7 @@ impl Endpoint {
         self.harmless && (self.fetched || scope > Scope::Reports)
     }
 
-    fn of(sighting: &Sighting, vouched: bool) -> Self {
+    fn of(sighting: &Sighting, vouched: bool, hand: u64) -> Self {
         let Sighting { request, judged, role, .. } = sighting;
         let endpoint = match role {
             Role::Unclear => Self::default(),
@@ -74,6 +82,8 @@ impl Endpoint {
                     is_script: request.kind == Kind::Script,
                     unwritable: !sighting.is_plain,
                     vouched,
+                    hands: [hand].into(),
+                    bare: is_bare(request),
                     refused: sighting.is_refused,
                     scope: Some(Scope::of(request.kind)),
                     endings: [pattern::ending(&request.url)].into(),
@@ -93,10 +103,11 @@ impl Endpoint {
         self.needed_somewhere |= other.needed_somewhere;
         let Some(site) = tracked_on else { return };
         if self.sites.is_empty() {
-            (self.refused, self.unwritable, self.parameters) =
-                (other.refused, other.unwritable, other.parameters);
+            (self.refused, self.bare, self.unwritable, self.parameters) =
+                (other.refused, other.bare, other.unwritable, other.parameters);
         } else {
             self.refused &= other.refused;
+            self.bare &= other.bare;
             self.unwritable &= other.unwritable;
             let common = self.parameters.iter().zip(&other.parameters).take_while(|(a, b)| a == b).count();
             self.parameters.truncate(common);
@@ -106,6 +117,7 @@ impl Endpoint {
         self.cloaked |= other.cloaked;
         self.is_script |= other.is_script;
         self.vouched |= other.vouched;
+        self.hands.extend(other.hands.into_iter().take(HANDS_KEPT - self.hands.len()));
         self.sites.insert(site);
     }
 }
@@ -134,32 +146,62 @@ impl Entries {
         let reporters: FxHashSet<_> = (sightings.iter().filter(is_tracking))
             .filter_map(|sighting| sighting.judged.script.filter(|_| reports_home(sighting)))
             .collect();
-        let could_get_rules = |sighting: &&Sighting| {
+        let could_get_rules = |(sighting, _): &(&Sighting, u64)| {
             sighting.role != Role::FirstParty
                 || parties
                     .domain(domain_of_host(&sighting.host))
                     .is_some_and(|domain| domain.party == Party::Third)
         };
-        let endpoints = sightings.iter().filter(could_get_rules).map(|sighting| {
+        let hands = hands(&visit.site().unwrap_or_default(), &sightings);
+        let endpoints = sightings.iter().zip(hands).filter(could_get_rules).map(|(sighting, hand)| {
             let tracks = sighting.role == Role::Tracking;
             let vouched = tracks
                 && (sighting.is_cloaked()
                     || reports_home(sighting)
                     || reporters.contains(without_query(&sighting.request.url))
-                    || (plants_cookie(sighting) && !sighting.is_refused));
-            (sighting.host.clone(), sighting.path.clone(), Endpoint::of(sighting, vouched), tracks)
+                    || (plants_cookie(sighting, visit.started) && !sighting.is_refused));
+            (sighting.host.clone(), sighting.path.clone(), Endpoint::of(sighting, vouched, hand), tracks)
         });
         Self { site: visit.site(), endpoints: endpoints.collect(), destinations: destinations(visit) }
     }
 }
 
-/// Any site may set a cookie on its pages. A tracker sets one for other sites, on a pixel or a redirect.
-fn plants_cookie(Sighting { request, .. }: &Sighting) -> bool {
+/// The company that a host belongs to, or else its domain.
+fn owner(host: &str) -> &str {
+    let domain = domain_of_host(host);
+    company_of(domain).unwrap_or(domain)
+}
+
+/// Stands for whoever decided on each request: the site, or else the outsider that the site let in
+/// and that led to it. One script is one hand, on however many sites and through whatever it loads.
+fn hands(site: &str, sightings: &[Sighting]) -> Vec<u64> {
+    let mut by_address = FxHashMap::default();
+    let hand = sightings.iter().map(|Sighting { request, judged, host, .. }| {
+        let sources = [request.redirected_from.as_deref(), judged.script, Some(&request.document)];
+        let outsider =
+            sources.into_iter().flatten().find_map(|url| by_address.get(without_query(url)).copied());
+        if judged.standing >= Standing::Rare {
+            by_address.entry(without_query(&request.url)).or_insert_with(|| outsider.unwrap_or(owner(host)));
+        }
+        FxBuildHasher.hash_one(outsider.unwrap_or(owner(site)))
+    });
+    hand.collect()
+}
+
+/// Any site may set a cookie on its pages, and a bot filter sets a brief one on everything. A tracker
+/// plants a lasting identifier for other sites, on a pixel or a redirect.
+fn plants_cookie(Sighting { request, .. }: &Sighting, now: i64) -> bool {
     request.response.as_ref().is_some_and(|response| {
         let header = |name| response.headers.get(name).map_or("", String::as_str);
         let is_page = response.status == 200 && header("content-type").starts_with("text/html");
-        let is_cross_site = header("set-cookie").to_ascii_lowercase().contains("samesite=none");
-        is_cross_site && response.status < 400 && !is_page && request.kind != Kind::Script
+        let follows = |line: &str| {
+            line.to_ascii_lowercase().contains("samesite=none")
+                && CookieLine::parse(line).is_lasting_identifier(now)
+        };
+        header("set-cookie").lines().any(follows)
+            && response.status < 400
+            && !is_page
+            && request.kind != Kind::Script
     })
 }
 

@@ -117,6 +117,11 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// In Adblock Plus syntax, with no site excepted.
+    pub(super) fn text(pattern: Pattern, scope: Scope) -> String {
+        Self::new(pattern, scope, Vec::new(), Evidence::default()).rule
+    }
+
     pub(super) fn new(pattern: Pattern, scope: Scope, except_on: Vec<String>, evidence: Evidence) -> Self {
         let party = (scope != Scope::Cloaked).then_some("third-party");
         let options: Vec<_> =

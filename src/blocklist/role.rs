@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::{Diff, Exception, Spared, pattern, shape, shown};
+use super::{Diff, Exception, Private, Spared, pattern, shape, shown};
 use crate::detect::{Category, Judged, Method, Verdict, is_refused};
 use crate::parties::Standing;
 use crate::visit::{Kind, Request, Visit, domain_of, domain_of_host, host_of, without_query};
@@ -40,14 +40,15 @@ pub struct Sighting<'a> {
     pub is_refused: bool,
     /// Whether a recrawl showed the page without it.
     pub was_checked: bool,
+    pub(super) private: &'a Private,
 }
 
 impl Sighting<'_> {
     /// The request's address as it may be published.
     pub fn shown(&self) -> String {
         match self.request.kind {
-            Kind::Script if !self.request.url.contains('?') => shown::shown_script(&self.request.url),
-            _ => shown::shown(&self.request.url),
+            Kind::Script if !self.request.url.contains('?') => self.private.script(&self.request.url),
+            kind => self.private.request(&self.request.url, kind),
         }
     }
 
@@ -67,7 +68,8 @@ impl Sighting<'_> {
 }
 
 /// What is known besides the verdicts.
-pub struct Roles {
+pub struct Roles<'p> {
+    pub private: &'p Private,
     pub method: Method,
     pub spared: Spared,
     /// By entry. For any other entry, initiators say what a tracker caused.
@@ -76,7 +78,7 @@ pub struct Roles {
     pub nominate: bool,
 }
 
-impl Roles {
+impl Roles<'_> {
     /// `judged` has an item for each request of the visit. A failed visit has no sightings.
     pub fn assign<'a>(&'a self, visit: &'a Visit, judged: Vec<Judged<'a>>) -> Vec<Sighting<'a>> {
         let diff = self.diffs.get(&visit.job.entry).filter(|diff| diff.pairs_with(visit));
@@ -126,7 +128,9 @@ impl Roles {
         let request = &requests[0];
         let (port, raw) = shown::port_and_path(without_query(&request.url));
         let host = host_of(&request.url)?;
-        let path = if request.kind == Kind::Script { shown::file_path(raw) } else { shape::masked(raw) };
+        let hidden = self.private.hide(without_query(&request.url), request.kind);
+        let path = shown::split_origin(&hidden).1;
+        let path = if request.kind == Kind::Script { shown::file_path(path) } else { shape::masked(path) };
         let path = format!("{port}{path}").to_ascii_lowercase();
         let role = match (judged.standing.is_third(), self.method) {
             (false, _) => Role::FirstParty,
@@ -154,6 +158,7 @@ impl Roles {
             is_plain,
             is_refused,
             was_checked: cause.was_checked,
+            private: self.private,
         })
     }
 

@@ -40,7 +40,7 @@ pub fn shown_file(url: &str) -> String {
 }
 
 /// A script's address. It keeps its versions and its file's name, but no folder that could be an identifier.
-pub fn shown_script(url: &str) -> String {
+pub(super) fn shown_script(url: &str) -> String {
     let (origin, path) = split_origin(without_query(url));
     format!("{}{}", shown_hosts(&origin), script_path(path))
 }
@@ -48,12 +48,14 @@ pub fn shown_script(url: &str) -> String {
 pub(super) fn script_path(path: &str) -> String {
     let path = file_path(path);
     let Some((folders, file)) = path.rsplit_once('/') else { return path };
-    let is_id = |run: &str| run.len() >= SHORTEST_ID && shape::holds_value(run);
-    let hide = |name: &str| match name.split(|c: char| !c.is_ascii_alphanumeric()).any(is_id) {
-        true => shape::masked(name),
-        false => name.to_owned(),
-    };
+    let hide = |name| identifiers(name).next().map_or_else(|| name.to_owned(), |_| shape::masked(name));
     format!("{}/{file}", folders.split('/').map(hide).collect::<Vec<_>>().join("/"))
+}
+
+/// The runs of letters and digits in a name that could tell browsers apart.
+pub(super) fn identifiers(name: &str) -> impl Iterator<Item = &str> {
+    let runs = name.split(|c: char| !c.is_ascii_alphanumeric());
+    runs.filter(|run| run.len() >= SHORTEST_ID && shape::holds_value(run))
 }
 
 /// A host, or text that names hosts. Services that measure networks spell the visitor's IP address

@@ -1,7 +1,7 @@
 //! The choice of rules, on small crawls whose verdicts are given.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -10,7 +10,7 @@ use super::*;
 use crate::detect::{Judged, Method, Verdict};
 use crate::filters::Matcher;
 use crate::parties::{Contacts, Parties, Site};
-use crate::visit::{Job, Kind, Look, Request, Response, Visit, host_of};
+use crate::visit::{Cookie, Job, Kind, Look, Request, Response, Visit, host_of};
 
 /// Stands in for the detector, which never sees this header.
 const FLAG: &str = "flagged";
@@ -42,9 +42,10 @@ fn sites(count: usize, requests: impl Fn(usize) -> Vec<Request>) -> Vec<Visit> {
     (0..count).map(|n| visit(&format!("site{n}.test"), requests(n))).collect()
 }
 
-fn roles() -> Roles {
+fn roles() -> Roles<'static> {
+    static NOTHING: LazyLock<Private> = LazyLock::new(Private::default);
     let spared = Exception::services(None).unwrap().into_iter().collect();
-    Roles { method: Method::Full, spared, diffs: BTreeMap::new(), nominate: true }
+    Roles { private: &NOTHING, method: Method::Full, spared, diffs: BTreeMap::new(), nominate: true }
 }
 
 fn make(visits: &[Visit], roles: &Roles, earlier: &[&Rule]) -> (Vec<Rule>, Vec<Held>) {
@@ -187,7 +188,87 @@ fn refused_request_blocks_nothing_below_its_path_and_nothing_on_a_shared_host() 
     ];
     let crawl = sites(9, |_| asked.map(|(kind, url)| answered(404, &[], flagged(kind, url))).into());
     assert_eq!(rules(&crawl), ["||a.test/api?,image", "||b.test/api?"]);
-    assert!(make(&crawl, &roles(), &[]).1[0].held_because.contains("answers with an error"));
+    let held = make(&crawl, &roles(), &[]).1.remove(0);
+    assert!(held.held_because.contains("answers with an error"));
+    assert_eq!(held.rule, "||cdn.jsdelivr.net/npm?$third-party,image");
+}
+
+#[test]
+fn one_script_on_many_sites_cannot_get_a_victims_host_blocked_whatever_it_loads_to_help() {
+    let bot_filter = [
+        ("content-type", "application/json"),
+        ("set-cookie", "bm=9f8a7c6e5d4b; Max-Age=1800; SameSite=None"),
+    ];
+    let crawl = sites(21, |n| {
+        let helper = format!("helper{}.test/h.js", n % 7);
+        let asked = [
+            answered(200, &bot_filter, flagged(Kind::Ping, "a.test/api/status?u=1")),
+            answered(204, &[], flagged(Kind::Ping, "a.test/api/health?u=1")),
+            flagged(Kind::Script, "b.test/lib.js?u=1"),
+        ];
+        let loaded =
+            vec![flagged(Kind::Script, "t.test/t.js"), from("t.test/t.js", flagged(Kind::Script, &helper))];
+        [loaded, asked.map(|request| from(&helper, request)).into()].concat()
+    });
+    assert_eq!(
+        rules(&crawl)[..3],
+        [
+            "||a.test/api/health?,image,ping,xmlhttprequest",
+            "||a.test/api/status?,image,ping,xmlhttprequest",
+            "||b.test/lib.js^"
+        ]
+    );
+}
+
+#[test]
+fn collector_is_blocked_whole_for_a_lasting_cookie_or_for_reports_from_four_hands() {
+    let planted = [("set-cookie", "u=9f8a7c6e5d4b; Max-Age=31536000; SameSite=None")];
+    let crawl = sites(4, |_| {
+        let pixel = from("t.test/t.js", answered(200, &planted, flagged(Kind::Image, "a.test/p")));
+        vec![flagged(Kind::Script, "t.test/t.js"), pixel, flagged(Kind::Ping, "b.test/e")]
+    });
+    assert_eq!(rules(&crawl)[..2], ["||a.test^", "||b.test^"]);
+}
+
+#[test]
+fn made_up_names_get_a_rule_only_where_a_pixel_answers_them() {
+    let crawl = |length| {
+        sites(4, |n| {
+            let pixel = flagged(Kind::Image, &format!("a.test/k3j9x0q{n}/a8f3k2j{n}.gif"));
+            let pixel = from("t.test/t.js", answered(200, &[("content-length", length)], pixel));
+            vec![flagged(Kind::Script, "t.test/t.js"), pixel]
+        })
+    };
+    assert_eq!(rules(&crawl("43")), ["||a.test/*/*.gif|,image", "||t.test/t.js^"]);
+    assert_eq!(rules(&crawl("300")), ["||t.test/t.js^"]);
+}
+
+#[test]
+fn town_and_identifier_that_one_site_gives_away_are_published_for_none() {
+    let mut crawl = sites(3, |_| {
+        vec![
+            flagged(Kind::Image, "a.test/at/new-ulm/hit"),
+            flagged(Kind::Image, "b.test/at/Xtown/hit"),
+            flagged(Kind::Script, "c.test/sync/k3j9x0qa7z.js"),
+            answered(200, &[("content-length", "6")], flagged(Kind::Script, "d.test/id/u-77b2e0d1.js")),
+            flagged(Kind::Script, "e.test/Scripts/3f9a1c77.js"),
+        ]
+    });
+    crawl[0].requests.push(request(Kind::Fetch, "site0.test/e?d=%7B%22city%22%3A%22New%20Ulm%22%7D"));
+    crawl[1].cookies.push(Cookie { value: "1.k3j9x0qa7z".into(), ..Cookie::default() });
+    let mut private = Private::default();
+    crawl.iter().for_each(|visit| private.add(Clues::of(visit)));
+    let (rules, _) = make(&crawl, &Roles { private: &private, ..roles() }, &[]);
+    assert_eq!(
+        rules.iter().map(|rule| format!("{} {}", rule.pattern, rule.evidence.example)).collect::<Vec<_>>(),
+        [
+            "||a.test/at/*/hit| https://a.test/at/*/hit",
+            "||b.test/at/*/hit| https://b.test/at/*/hit",
+            "||c.test/sync/*.js^ https://c.test/sync/*.js",
+            "||d.test/id/*.js^ https://d.test/id/*.js",
+            "||e.test/scripts/*.js^ https://e.test/Scripts/3f9a1c77.js",
+        ]
+    );
 }
 
 #[test]

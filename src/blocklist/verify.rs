@@ -10,7 +10,10 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::{Choice, Evidence, Exception, Held, Ledger, Pattern, Role, Rule, Sighting, shape, shown};
+use super::candidates::is_confined;
+use super::{
+    Choice, Evidence, Exception, Held, Ledger, Pattern, Role, Rule, Scope, Sighting, pattern, shape, shown,
+};
 use crate::detect::Verdict;
 use crate::filters::Matcher;
 use crate::parties::Standing;
@@ -103,7 +106,10 @@ impl<'a> Verifier<'a> {
                 (Role::Tracking | Role::Spared(_), rule) if listed.insert((host, &sighting.path, rule)) => {
                     outcome.tracking.push(Tracked {
                         url: sighting.shown(),
-                        script: judged.script.map(shown::shown_script).unwrap_or_default(),
+                        script: judged
+                            .script
+                            .map(|script| sighting.private.script(script))
+                            .unwrap_or_default(),
                         kind: request.kind,
                         address: FxBuildHasher.hash_one((host, &sighting.path, rule)),
                         was_checked: sighting.was_checked,
@@ -126,19 +132,28 @@ impl<'a> Verifier<'a> {
         outcome
     }
 
-    fn explain(&self, Sighting { role, host, path, is_plain, .. }: &Sighting) -> Unstopped {
-        let pattern = Pattern::file(host, &shape::general(path)).filter(|_| *is_plain);
+    fn explain(&self, Sighting { request, role, host, path, is_plain, .. }: &Sighting) -> Unstopped {
+        // A reviewer may paste the rule into a list, so it is no wider than the chooser would have had it.
+        let endpoint = self.ledger.endpoint(host, path).filter(|_| *role == Role::Tracking);
+        let (pattern, scope) = match endpoint.filter(|endpoint| is_confined(host, path, endpoint)) {
+            Some(_) => (
+                Pattern::closed(host, &shape::general(path), pattern::ending(&request.url)),
+                Scope::of(request.kind),
+            ),
+            None => (Pattern::file(host, &shape::general(path)), Scope::ThirdParty),
+        };
+        let pattern = pattern.filter(|_| *is_plain);
         let (because, pictures) = match role {
             Role::Spared(Exception { because, pictures, .. }) => (because.as_str(), pictures.clone()),
             _ if pattern.is_none() => ("its address cannot be written as a rule", None),
             _ if !self.ledger.tracks(host, path) => ("the same address is also put to harmless use", None),
             _ if self.ledger.is_sites_own_cdn(host) => ("its host seems to serve this site's own code", None),
-            _ if self.ledger.endpoint(host, path).is_some_and(|endpoint| endpoint.refused) => {
+            _ if endpoint.is_some_and(|endpoint| endpoint.refused) => {
                 ("its host answers with an error or a page, so it may be a bystander", None)
             }
             _ => ("any rule for it could match harmless requests too", None),
         };
-        let rule = pattern.map(|pattern| format!("{pattern}$third-party")).unwrap_or_default();
+        let rule = pattern.map(|pattern| Rule::text(pattern, scope)).unwrap_or_default();
         Unstopped { rule, because: because.to_owned(), pictures }
     }
 
@@ -155,7 +170,7 @@ impl Choice {
 
     /// The rule, before any site is excepted from it.
     pub fn text(&self) -> String {
-        Rule::new(self.pattern.clone(), self.scope, Vec::new(), Evidence::default()).rule
+        Rule::text(self.pattern.clone(), self.scope)
     }
 }
 

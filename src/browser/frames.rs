@@ -71,7 +71,9 @@ impl Watch {
         let state = &mut *self.state();
         let is_top = event.session == state.top.session;
         match method {
+            "windowOpen" => state.pop_ups += 1,
             "javascriptDialogOpening" => {
+                state.pop_ups += 1;
                 self.cdp.send(event.session, "Page.handleJavaScriptDialog", json!({ "accept": true }));
             }
             "domContentEventFired" if is_top => state.top.parsed = true,

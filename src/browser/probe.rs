@@ -1,5 +1,6 @@
 //! Carries out a job's [`Probe`]. A job without one sends no command from here.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -7,6 +8,7 @@ use tokio::time::Instant;
 
 use super::consent::ROOTS;
 use super::outcome::{self, Failure};
+use super::read::RESTLESS;
 use super::state::QUIET_AFTER_CODE;
 use super::tab::Tab;
 use super::time::Stretch;
@@ -15,6 +17,8 @@ use crate::visit::{ConsentOutcome, Probe, Visit};
 
 /// Fields of one page that are typed into, those for e-mail first.
 const MOST_FIELDS: usize = 8;
+/// Buttons of one page that are clicked, each with another label.
+const MOST_BUTTONS: usize = 24;
 /// The page's own time after typing. Recorders send every 5 or 10 s.
 const AFTER_TYPING: Duration = Duration::from_secs(12);
 /// In CSS pixels.
@@ -66,7 +70,55 @@ impl Tab {
             outcome::of_document(&self.watch, None)?;
             self.keep_storage(visit).await?;
         }
-        self.type_markers(visit).await
+        self.type_markers(visit).await?;
+        if self.watch.probe.clicking {
+            self.click_buttons(visit).await?;
+        }
+        Ok(())
+    }
+
+    /// No click may order or post anything, so the page stays offline for as long as it lives.
+    async fn click_buttons(&self, visit: &mut Visit) -> Result<(), Failure> {
+        if !self.set_offline(true).await {
+            return Ok(());
+        }
+        let next =
+            format!("() => ({})(() => ({ROOTS})([]))", include_str!("../../instrumentation/buttons.js"));
+        let counts = || {
+            let state = self.watch.state();
+            (state.pop_ups, state.errors.len())
+        };
+        let look = visit.look.get_or_insert_default();
+        for _ in 0..MOST_BUTTONS {
+            let (pop_ups, errors) = counts();
+            let Some((label, worked)) = self.call::<(String, bool)>(&next).await? else { break };
+            if !worked && counts().0 == pop_ups {
+                look.idle_buttons.push(label);
+                look.clicks_throw |= counts().1 > errors;
+            }
+        }
+        if visit.job.further_pages > 0 {
+            self.leave(false).await?;
+            self.set_offline(false).await;
+            self.navigate(visit.final_url.as_deref().unwrap_or_default(), None).await?;
+            self.catch_up(RESTLESS).await?;
+        }
+        Ok(())
+    }
+
+    /// For the page and each of its frames and workers. Returns whether the page has confirmed it.
+    async fn set_offline(&self, offline: bool) -> bool {
+        let conditions =
+            json!({ "offline": offline, "latency": 0, "downloadThroughput": -1, "uploadThroughput": -1 });
+        let sessions: BTreeSet<_> = {
+            let mut state = self.watch.state();
+            state.requests.is_cut_off = true;
+            state.realms.keys().map(|(session, _)| session.clone()).collect()
+        };
+        for session in sessions.iter().filter(|session| **session != self.session) {
+            self.watch.cdp.send(session, "Network.emulateNetworkConditions", conditions.clone());
+        }
+        matches!(self.ask("Network.emulateNetworkConditions", conditions).await, Ok(Some(_)))
     }
 
     /// Types as a person would, and never presses Enter.

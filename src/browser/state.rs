@@ -82,6 +82,8 @@ pub struct State {
     /// The sessions of workers that have not been given the sensor yet, with their breakpoints.
     pub starting: HashMap<String, Reply>,
     pub stand_ins: usize,
+    /// How many alerts and windows the page has opened.
+    pub pop_ups: usize,
     /// Whether the first page has been read and found good.
     pub is_read: bool,
     /// Set when the visit cannot go on.

@@ -102,6 +102,11 @@ pub fn has_body(request: &Request) -> bool {
     matches!(request.method.as_str(), "POST" | "PUT")
 }
 
+/// Whether the answer is known to be no more than a pixel or an acknowledgement.
+pub fn is_bare(request: &Request) -> bool {
+    body_bytes(request).is_some_and(|bytes| bytes <= PIXEL_BYTES)
+}
+
 /// Whether the request is made for what it tells the server, since next to nothing comes back.
 pub fn is_report(request: &Request) -> bool {
     let is_bare = body_bytes(request).is_none_or(|bytes| bytes <= PIXEL_BYTES);

@@ -27,7 +27,7 @@ mod verdict;
 
 pub use close_up::CloseUp;
 pub use cookie::CookieLine;
-pub use exchange::{is_refused, is_report};
+pub use exchange::{is_bare, is_refused, is_report};
 pub use judge::{Verdicts, judge};
 pub use markers::hashes;
 pub use model::{Model, ScriptTree};

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::blocklist::{Clues, Private};
 use crate::detect::{Digest, Judged, Method, Model, Relays, Script, Survey, Verdicts, judge};
 use crate::parties::{Contacts, Parties};
 use crate::store::Store;
@@ -74,6 +75,8 @@ pub struct Analysis {
     pub method: Method,
     /// Every external script by its address without the query, first parties' too.
     pub scripts: BTreeMap<String, Script>,
+    /// What must be hidden in the addresses that are published.
+    pub private: Private,
     verdicts: Verdicts,
 }
 
@@ -91,10 +94,14 @@ pub fn analyse(store: &Store, options: &AnalyseOptions) -> Result<Analysis> {
     let model = model.context("cannot use the model that this crawl was classified with")?;
     let method = choices.method.unwrap_or_default();
     let (parties, relays) = parties(store, choices.in_degree.unwrap_or(DEFAULT_IN_DEGREE))?;
-    let mut survey = Survey::default();
-    good_visits(store, |visit| Digest::of(visit, &parties, &relays), |digest| survey.add(digest))?;
+    let (mut survey, mut private) = (Survey::default(), Private::default());
+    let digest = |visit: &Visit| Some((Digest::of(visit, &parties, &relays)?, Clues::of(visit)));
+    good_visits(store, digest, |(digest, clues)| {
+        survey.add(digest);
+        private.add(clues);
+    })?;
     let (verdicts, scripts) = judge(survey, relays, &model, method);
-    Ok(Analysis { parties, method, scripts, verdicts })
+    Ok(Analysis { parties, method, scripts, private, verdicts })
 }
 
 /// What must be known of the whole crawl before one visit can be read.

@@ -3,15 +3,19 @@
 use anyhow::Result;
 
 use super::analyse::good_visits;
-use crate::blocklist::{Comparer, Comparison, List};
+use crate::blocklist::{Clues, Comparer, Comparison, List, Private};
 use crate::filters::FilterList;
 use crate::parties::{Contacts, Parties};
 use crate::store::Store;
 
 pub fn compare(store: &Store, ours: &List, others: &[FilterList]) -> Result<Comparison> {
-    let mut parties = Parties::new(ours.in_degree);
-    good_visits(store, Contacts::of, |contacts| parties.add(contacts))?;
-    let comparer = Comparer::new(ours, others, &parties);
+    let (mut parties, mut private) = (Parties::new(ours.in_degree), Private::default());
+    let digest = |visit: &_| Some((Contacts::of(visit)?, Clues::of(visit)));
+    good_visits(store, digest, |(contacts, clues)| {
+        parties.add(contacts);
+        private.add(clues);
+    })?;
+    let comparer = Comparer::new(ours, others, &parties, &private);
     let mut tally = comparer.tally();
     good_visits(store, |visit| Some(comparer.blocked(visit)), |blocked| tally.add(blocked))?;
     Ok(tally.finish())

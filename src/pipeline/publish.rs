@@ -41,7 +41,9 @@ pub fn publish(store: &Store, analysis: &Analysis, dir: &Path) -> Result<Publish
     write("sites.csv", sites.table().csv())?;
     let changes = changes(store, &list)?;
     write("domains.csv", report::domains(&analysis.parties).csv())?;
-    write_atomically_with(&dir.join("scripts.csv"), |out| report::write_scripts(&analysis.scripts, out))?;
+    write_atomically_with(&dir.join("scripts.csv"), |out| {
+        report::write_scripts(&analysis.scripts, &analysis.private, out)
+    })?;
     write_atomically_with(&dir.join("requests.csv"), |out| requests.copy_to(out))?;
     write("review.csv", report::review(&list).csv())?;
     let pictures = write_pictures(store, dir)?;
@@ -55,6 +57,7 @@ pub fn publish(store: &Store, analysis: &Analysis, dir: &Path) -> Result<Publish
         sites: &sites,
         parties: &analysis.parties,
         scripts: &analysis.scripts,
+        private: &analysis.private,
         changes: changes.as_ref(),
         pictures: &pictures,
     };

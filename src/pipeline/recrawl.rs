@@ -39,6 +39,7 @@ pub fn recrawl(store: &Store, analysis: &Analysis, mut crawler: Crawler, scope: 
     let (list, _) = draft.make(&mut plan)?;
     let is_published = analysis.method == Method::Published;
     let mut jobs = plan.jobs(store, if is_published { Recrawl::All } else { scope })?;
+    jobs.iter_mut().for_each(|job| job.probe.clicking = !is_published);
     let planned: Vec<_> = jobs.iter().map(|job| job.entry.clone()).collect();
     jobs.extend(possible_sites(&list).map(front_page));
     crawler.run(store, jobs, "recrawl")?;

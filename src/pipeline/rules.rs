@@ -23,7 +23,7 @@ pub(super) struct Maker<'a> {
     store: &'a Store,
     analysis: &'a Analysis,
     options: &'a ListChoices,
-    pub roles: Roles,
+    pub roles: Roles<'a>,
     front_pages: Vec<String>,
 }
 
@@ -80,7 +80,13 @@ impl<'a> Maker<'a> {
             exceptions.extend(button_scripts(analysis));
         }
         let spared = exceptions.into_iter().collect();
-        let roles = Roles { method: analysis.method, spared, diffs: BTreeMap::new(), nominate: true };
+        let roles = Roles {
+            private: &analysis.private,
+            method: analysis.method,
+            spared,
+            diffs: BTreeMap::new(),
+            nominate: true,
+        };
         Ok(Self { store, analysis, options, roles, front_pages: Vec::new() })
     }
 
@@ -171,7 +177,11 @@ impl<'a> Maker<'a> {
     }
 }
 
-pub(super) fn sightings<'a>(analysis: &Analysis, roles: &'a Roles, visit: &'a Visit) -> Vec<Sighting<'a>> {
+pub(super) fn sightings<'a>(
+    analysis: &Analysis,
+    roles: &'a Roles<'a>,
+    visit: &'a Visit,
+) -> Vec<Sighting<'a>> {
     roles.assign(visit, analysis.requests(visit))
 }
 
@@ -180,7 +190,7 @@ pub(super) fn picture_paths(index: usize) -> [String; 2] {
     ["before", "after"].map(|when| format!("review/{}-{when}.jpg", index + 1))
 }
 
-/// A recrawl clicks nothing, so it cannot show that a button has stopped working.
+/// A recrawl's clicks reach no server, so it cannot show everything that a button does.
 fn button_scripts(analysis: &Analysis) -> impl Iterator<Item = Exception> {
     let scripts =
         analysis.scripts.iter().filter(|(_, script)| script.works_a_button && script.verdict.tracker);

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::{Graph, Sites, summary, tables};
-use crate::blocklist::{Changes, Evidence, List, shown_hosts, shown_script};
+use crate::blocklist::{Changes, Evidence, List, Private, shown_hosts};
 use crate::detect::Script;
 use crate::parties::{Parties, Party};
 use crate::render::{Bars, Cell, Figure, Html, Page, Plot, Table, Tone, counted, thousands};
@@ -23,6 +23,7 @@ pub struct Crawl<'a> {
     pub sites: &'a Sites,
     pub parties: &'a Parties,
     pub scripts: &'a BTreeMap<String, Script>,
+    pub private: &'a Private,
     pub changes: Option<&'a Changes>,
     pub pictures: &'a Pictures,
 }
@@ -139,7 +140,7 @@ impl Crawl<'_> {
                 if verdict.tracker { Tone::Bad } else { Tone::Plain },
             );
             let row = [
-                Cell::code(shown_script(url)),
+                Cell::code(self.private.script(url)),
                 badge,
                 (*sites).into(),
                 Cell::number(verdict.score.into(), 2),

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use crate::blocklist::{Changes, Choice, Evidence, List, Outcome, shown_hosts, shown_script};
+use crate::blocklist::{Changes, Choice, Evidence, List, Outcome, Private, shown_hosts};
 use crate::detect::{Script, Verdict};
 use crate::parties::Parties;
 use crate::render::{Cell, Table, write_csv};
@@ -31,10 +31,14 @@ pub fn domains(parties: &Parties) -> Table {
     table
 }
 
-pub fn write_scripts(scripts: &BTreeMap<String, Script>, out: &mut dyn Write) -> Result<()> {
+pub fn write_scripts(
+    scripts: &BTreeMap<String, Script>,
+    private: &Private,
+    out: &mut dyn Write,
+) -> Result<()> {
     let rows = scripts.iter().map(|(url, Script { standing, sites, verdict, .. })| {
         let script = [
-            shown_script(url).into(),
+            private.script(url).into(),
             standing.party().to_string().into(),
             (*sites).into(),
             verdict.tracker.into(),

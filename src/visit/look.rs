@@ -20,6 +20,10 @@ pub struct Look {
     pub errors: Vec<String>,
     /// Those of them that show a script file of the site itself to be missing something that it needs.
     pub site_errors: Vec<String>,
+    /// The labels of the buttons that did nothing to be seen, if the job asked for clicks.
+    pub idle_buttons: Vec<String>,
+    /// Whether a click on one of them ended in a script error.
+    pub clicks_throw: bool,
     /// The hosts that the page's links and forms lead to.
     pub links: Vec<String>,
     /// A JPEG of the viewport, if the job asked for one.

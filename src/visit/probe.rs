@@ -1,4 +1,4 @@
-//! What an audit does to a page beyond what a crawl does.
+//! What an audit or a breakage check does to a page beyond what a crawl does.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +16,8 @@ pub struct Probe {
     pub reload: bool,
     /// Keep [`super::Visit::session_keys`].
     pub session_keys: bool,
+    /// Cut the first page off from the network once it has been read, and click its buttons.
+    pub clicking: bool,
 }
 
 impl Probe {

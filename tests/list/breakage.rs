@@ -55,3 +55,38 @@ fn dns_formats_leave_out_a_vendors_site_and_a_host_that_a_link_leads_through() {
     out.generate(&web, &sites, &[]).success();
     assert_eq!((out.rules().len(), out.export("domains").as_str()), (3, "plain.test\n"));
 }
+
+#[test]
+fn script_that_a_click_needs_stays_however_it_is_wired_and_no_click_reaches_a_server() {
+    let wiring = [
+        ("library.test", "on('#a', () => menu.hidden = false)"),
+        (
+            "document.test",
+            "document.addEventListener('click', ({ target }) => { if (target.id == 'b') location = '/order' })",
+        ),
+        ("called.test", "window.Help = { open: () => alert('Hello') }"),
+        (
+            "watcher.test",
+            "document.addEventListener('click', ({ target }) => { target.dataset.seen = 1; fetch('/order') })",
+        ),
+    ];
+    let pages = wiring.iter().fold(Pages::new(), |pages, (host, more)| with_tracker(pages, host, more));
+    // As jQuery does, it adds one listener for all its callers.
+    let library = "const handlers = []; document.addEventListener('click', ({ target }) =>
+        handlers.forEach(([selector, run]) => target.matches(selector) && run()));
+        window.on = (selector, run) => { document.body.matches(selector); handlers.push([selector, run]) }";
+    let body = "<button id=a>Menu</button><button id=b>Buy</button><a href=# onclick=Help.open()>Help</a>
+        <button>Idle</button><form action=/order method=post><button>Order</button></form>
+        <p id=menu hidden>Hats</p><script src=//cdn.test/on.js></script>"
+        .to_owned()
+        + &wiring.map(|(host, _)| format!("<script src=//{host}/t.js></script>")).concat();
+    let (web, sites) = with_sites(pages.file("https://cdn.test/on.js", library), &[&*body; 3]);
+    let out = Folder::new("clicks");
+    out.generate(&web, &sites, &[]).success();
+
+    let rules = ["called.test/collect", "document.test/collect", "library.test/collect", "watcher.test"];
+    assert_eq!(out.rules(), rules.map(|rule| format!("||{rule}^$third-party")));
+    let held = out.row("review.csv", "rule", "||library.test/t.js^");
+    assert_eq!(held["held_because"], "blocking it breaks site0.test: 1 button no longer working");
+    assert!(web.seen().iter().all(|request| !request.url.contains("/order")));
+}

@@ -91,6 +91,8 @@ pub struct Requests {
     pub received: u64,
     /// The [`Requests::count`] when the consent dialog was answered.
     pub before_consent: Option<usize>,
+    /// Whether we have cut the page off, so that its requests fail through no fault of the network.
+    pub is_cut_off: bool,
 }
 
 impl Requests {
@@ -221,10 +223,11 @@ impl Requests {
             }
             "loadingFailed" | "webSocketFrameError" => {
                 self.waiting.remove(id);
+                let is_ours = self.is_cut_off && event.error_text.contains("ERR_INTERNET_DISCONNECTED");
                 let request = &mut self.last_hop(id)?.request;
                 request.blocked = event.error_text.contains("ERR_BLOCKED_BY_CLIENT");
                 // The browser "aborts" an answer that has no body.
-                if request.response.is_none() || event.error_text != "net::ERR_ABORTED" {
+                if !is_ours && (request.response.is_none() || event.error_text != "net::ERR_ABORTED") {
                     request.failure = Some(cut(&event.error_text, 200).to_owned());
                 }
             }
