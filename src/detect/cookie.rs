@@ -1,7 +1,8 @@
-//! One `Set-Cookie` line, or one write to `document.cookie`.
+//! Which cookies can follow a person.
 
 use super::markers::identifier_pieces;
 use crate::visit::Cookie;
+pub use crate::visit::CookieLine;
 
 /// A cookie that is kept this long can follow a person from visit to visit.
 const LASTING_SECONDS: i64 = 7 * 24 * 3600;
@@ -11,37 +12,11 @@ pub fn lasts(cookie: &Cookie, now: i64) -> bool {
     cookie.expires.is_some_and(|end| end.saturating_sub(now) >= LASTING_SECONDS)
 }
 
-pub struct CookieLine<'a> {
-    pub name: &'a str,
-    pub value: &'a str,
-    attributes: &'a str,
-}
-
-impl<'a> CookieLine<'a> {
-    pub fn parse(line: &'a str) -> Self {
-        let (pair, attributes) = line.split_once(';').unwrap_or((line, ""));
-        let (name, value) = pair.split_once('=').unwrap_or(("", pair));
-        Self { name: name.trim(), value: value.trim(), attributes }
-    }
-
+impl CookieLine<'_> {
     /// Whether it holds an identifier and outlasts the visit, which began at `now`.
     pub fn is_lasting_identifier(&self, now: i64) -> bool {
         self.lifetime(now).is_some_and(|seconds| seconds >= LASTING_SECONDS)
             && identifier_pieces(self.value, now).next().is_some()
-    }
-
-    fn lifetime(&self, now: i64) -> Option<i64> {
-        let expires = || {
-            let date = self.attribute("expires")?.replace('-', " ");
-            let parser = jiff::fmt::rfc2822::DateTimeParser::new().relaxed_weekday(true);
-            Some(parser.parse_timestamp(date).ok()?.as_second().saturating_sub(now))
-        };
-        self.attribute("max-age").and_then(|age| age.parse().ok()).or_else(expires)
-    }
-
-    fn attribute(&self, wanted: &str) -> Option<&'a str> {
-        let mut pairs = self.attributes.split(';').filter_map(|attribute| attribute.split_once('='));
-        pairs.find(|(name, _)| name.trim().eq_ignore_ascii_case(wanted)).map(|(_, value)| value.trim())
     }
 }
 

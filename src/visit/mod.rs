@@ -5,6 +5,7 @@
 //! is hostile.
 
 mod calls;
+mod cookie_line;
 mod domain;
 mod job;
 mod look;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub use calls::{Attribution, Calls};
+pub use cookie_line::CookieLine;
 pub use domain::{domain_of, domain_of_host, host_of, parents, without_fragment, without_query};
 pub use job::{Consent, Job, Pass};
 pub use look::Look;
