@@ -3,7 +3,9 @@
 //! Formats are told by their first bytes, never by their names: gzip, xz, Zstandard, tar and zip,
 //! also inside each other. What cannot be read is reported under its name, and the walk goes on.
 
+pub mod har;
 mod unpack;
+pub mod warc;
 
 #[cfg(test)]
 mod tests;
@@ -31,6 +33,12 @@ pub struct Member<'a> {
 }
 
 impl Member<'_> {
+    /// Whether it begins as a JSON object does, in UTF-8 or after a byte order mark.
+    pub fn could_be_json(&self) -> bool {
+        let head = encoding_rs::UTF_8.decode(self.head).0;
+        !head.is_empty() && head.trim_start().chars().next().is_none_or(|first| first == '{')
+    }
+
     /// All of it, unless that is more than `limit` bytes.
     pub fn bytes(self, limit: u64) -> Result<Vec<u8>> {
         let too_large = || format!("it is larger than {} MB", limit >> 20);

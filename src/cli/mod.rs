@@ -34,7 +34,7 @@ enum Command {
     Audit(audit::Args),
     /// Visit the sites, and store what they do
     Crawl(crawl::Args),
-    /// Read visits that tracker-radar-collector recorded, in place of crawling
+    /// Read visits from HAR files, tracker-radar-collector or OpenWPM, in place of crawling
     Import(import::Args),
     /// Judge the scripts and requests of a crawl, and write the list, its tables and the report
     Classify(classify::Args),

@@ -9,7 +9,8 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::visit::{Calls, Cookie, Job, Kind, Observer, Request, Response, Status, Visit, host_of};
+use super::requests::{is_web, outcome};
+use crate::visit::{Calls, Cookie, Job, Kind, Observer, Request, Response, Visit};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -74,7 +75,8 @@ struct SavedCall {
 }
 
 pub fn visit(json: &str) -> Result<Visit> {
-    let file: File = serde_json::from_str(json).context("it is no whole file of tracker-radar-collector")?;
+    let file: File =
+        serde_json::from_str(json).context("it is no whole HAR file or file of tracker-radar-collector")?;
     ensure!(is_web(&file.initial_url), "its initialUrl is no web address");
     let recorded = file.data.requests.context("it holds no requests; run the `requests` collector")?;
     let mut requests: Vec<_> = (recorded.into_iter())
@@ -98,11 +100,6 @@ pub fn visit(json: &str) -> Result<Visit> {
         cookies: file.data.cookies.into_iter().flatten().map(cookie).collect(),
         ..Visit::default()
     })
-}
-
-fn is_web(url: &str) -> bool {
-    ["http://", "https://", "ws://", "wss://"].iter().any(|scheme| url.starts_with(scheme))
-        && host_of(url).is_some()
 }
 
 fn without_fragment(mut url: String) -> String {
@@ -163,21 +160,6 @@ fn mark_pages(requests: &mut [Request], final_url: Option<&str>) -> Option<usize
     }
     pages.into_iter().for_each(|at| requests[at].kind = Kind::Page);
     Some(last)
-}
-
-/// The collector's `timeout` only says that the load event came late, so a page that shows is good.
-fn outcome(page: Option<&Request>, shown: bool, timeout: bool) -> (Status, String) {
-    let status = page.and_then(|page| page.response.as_ref()).map(|response| response.status);
-    match (status, page.and_then(|page| page.failure.as_ref())) {
-        (Some(status @ 400..), _) => (Status::HttpError, format!("the server answered {status}")),
-        _ if shown => (Status::Ok, String::new()),
-        (_, Some(error)) => {
-            let (status, words) = Status::of_net_error(error);
-            (status, format!("{words} ({error})"))
-        }
-        _ if timeout => (Status::Timeout, "no page loaded in time".into()),
-        _ => (Status::Failed, "no page loaded".into()),
-    }
 }
 
 fn calls(apis: Apis) -> Vec<Calls> {
