@@ -136,10 +136,13 @@ impl Browser {
         record::credit_late_loads(&mut visit);
         (visit.sources, visit.cut_short) = (state.sources, state.room.cut_short);
         match outcome::of_network(&visit.requests).inspect_err(|_| state.is_read = false).and(ended) {
-            Ok(()) => visit.aliases = self.routes.aliases(&visit).await,
+            Ok(()) => {}
             // Once the first page has been read and judged, what follows cannot fail the site.
             Err(failure) if state.is_read => drop(visit.cut_short.insert(failure.reason)),
             Err(Failure { status, reason }) => (visit.status, visit.reason) = (status, reason),
+        }
+        if visit.status == Status::Ok {
+            visit.aliases = self.routes.aliases(&visit).await;
         }
         visit.duration_ms = start.elapsed().as_millis() as u32;
         Ok(visit)

@@ -89,6 +89,17 @@ fn listed_local_sites_work_and_their_aliases_are_kept() {
     assert_eq!(crawled.visit(&sites[2]).aliases, [("stats.shop.test".to_owned(), chain)].into());
 }
 
+#[test]
+fn aliases_are_kept_when_a_page_fails_as_it_is_left() {
+    let page =
+        "<script>new Image().src = '//stats.shop.test/pixel'; onpagehide = () => { for (;;); }</script>";
+    let web = Web::serve(Pages::new().page("https://shop.test/", page));
+    let crawled = crawl(&web, "shop.test", &["--dns", &name_server().to_string(), "--timeout", "8"]);
+    let visit = &crawled.visits[0];
+    assert!(visit.is_good() && !visit.cut_short.is_empty(), "{} {:?}", visit.status, visit.cut_short);
+    assert!(visit.aliases.contains_key("stats.shop.test"));
+}
+
 /// No site on loopback is public, so this speaks to the guard as the browser would.
 #[test]
 fn without_a_proxy_a_site_that_is_not_private_reaches_no_private_address() {
