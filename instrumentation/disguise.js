@@ -1,12 +1,13 @@
 /* exported disguise */
 
 /**
- * Adds what a headless browser lacks beside a desktop Chrome: the name of a graphics chip, and in
- * the headless shell also the PDF plugins, `window.chrome` and undecided notifications. The plugins'
- * names and values are those of the HTML standard's "PDF viewing support" section.
+ * Adds what a headless browser lacks beside a desktop Chrome: the name of a graphics chip and a panel
+ * on the screen, and in the headless shell also the PDF plugins, `window.chrome` and undecided
+ * notifications. The plugins' names and values are those of the HTML standard's "PDF viewing support"
+ * section.
  * @param {ReturnType<typeof natives>} kit
  */
-function disguise({ apply, bare, defineProperty, method, overrides }) {
+function disguise({ apply, bare, defineProperty, describe, method, overrides }) {
   const [UNMASKED_VENDOR, UNMASKED_RENDERER] = [0x9245, 0x9246];
   overrides['WebGLRenderingContext.getParameter'] = overrides['WebGL2RenderingContext.getParameter'] = (native, receiver, args) => {
     const value = apply(native, receiver, args);
@@ -15,7 +16,19 @@ function disguise({ apply, bare, defineProperty, method, overrides }) {
     return value;
   };
 
-  if (typeof document === 'undefined' || 'chrome' in globalThis) return;
+  if (typeof document === 'undefined') return;
+
+  // A page whose size is set from outside is told that the screen has no panel.
+  const PANEL = 38;
+  const isDesktop = navigator.maxTouchPoints === 0;
+  const heightOf = /** @type {Function} */ (describe(Screen.prototype, 'height')?.get);
+  overrides['Screen.availTop'] = (native, receiver) => apply(native, receiver, []) || (isDesktop ? PANEL : 0);
+  overrides['Screen.availHeight'] = (native, receiver) => {
+    const height = apply(native, receiver, []);
+    return isDesktop && height === apply(heightOf, receiver, []) ? height - PANEL : height;
+  };
+
+  if ('chrome' in globalThis) return;
   const { create } = Object;
   const { get, set } = WeakMap.prototype;
   /** The members of each made-up object. */

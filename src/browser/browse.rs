@@ -10,6 +10,7 @@ use super::outcome::{self, Failure};
 use super::process::time_zone;
 use super::record::network;
 use super::tab::Tab;
+use super::targets::Drawn;
 use crate::visit::{Consent, ConsentOutcome, Look, Status, Visit};
 
 /// Real time for which a page's pending answers are waited for.
@@ -119,6 +120,7 @@ impl Tab {
         let looking = format!("() => ({})(({ROOTS})([]))", include_str!("../../instrumentation/look.js"));
         let mut look: Look = self.call(&looking).await?.unwrap_or_default();
         if visit.job.picture {
+            self.watch.draw(&self.session, Drawn::Whole);
             self.call::<()>("() => scrollTo({ top: 0, behavior: 'instant' })").await?;
             let picture =
                 self.ask("Page.captureScreenshot", json!({ "format": "jpeg", "quality": 60 })).await?;

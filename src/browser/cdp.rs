@@ -17,6 +17,8 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::{oneshot, watch};
 
+use super::process::schedule_in_batches;
+
 /// The session of the browser itself.
 pub const BROWSER: &str = "";
 
@@ -92,10 +94,15 @@ impl Connection {
         let (alive, open) = watch::channel(());
         let connection = Self { outbox, routes: Arc::default(), open };
         std::thread::spawn(move || {
-            messages.iter().try_for_each(|text| to_browser.write_all(text.as_bytes()))
+            schedule_in_batches();
+            messages.iter().try_for_each(|mut text| {
+                text.extend(messages.try_iter());
+                to_browser.write_all(text.as_bytes())
+            })
         });
         let reading = connection.clone();
         std::thread::spawn(move || {
+            schedule_in_batches();
             for message in BufReader::with_capacity(1 << 16, from_browser).split(0).map_while(Result::ok) {
                 reading.receive(&String::from_utf8_lossy(&message));
             }

@@ -72,6 +72,19 @@ pub fn time_zone() -> String {
     zone.iana_name().filter(|name| !name.ends_with("UTC")).unwrap_or("Atlantic/Reykjavik").to_owned()
 }
 
+/// Keeps this thread, and all that it starts, from interrupting another as soon as it has a message.
+/// The browser's processes pass each other thousands, which are cheaper to take several at a time.
+pub fn schedule_in_batches() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: zeroes are a valid `sched_param`, and the call only reads it.
+    unsafe {
+        use nix::libc::{SCHED_BATCH, SCHED_OTHER, sched_getscheduler, sched_setscheduler};
+        if sched_getscheduler(0) == SCHED_OTHER {
+            sched_setscheduler(0, SCHED_BATCH, &std::mem::zeroed());
+        }
+    }
+}
+
 impl Drop for Process {
     fn drop(&mut self) {
         self.kill();
@@ -103,6 +116,13 @@ fn command(
         FdMapping { parent_fd: pipes.0.try_clone()?.into(), child_fd: 3 },
         FdMapping { parent_fd: pipes.1.try_clone()?.into(), child_fd: 4 },
     ])?;
+    // SAFETY: the closure makes one system call, and allocates nothing.
+    unsafe {
+        command.pre_exec(|| {
+            schedule_in_batches();
+            Ok(())
+        })
+    };
     // Chromium's sandbox does not start for root.
     if sandbox && geteuid().is_root() {
         let user = User::from_name("nobody")?.context("there is no user `nobody` to run the browser as")?;

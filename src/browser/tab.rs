@@ -12,6 +12,7 @@ use super::chromium::{Chromium, WINDOW};
 use super::outcome::{self, Failure};
 use super::record::Patience;
 use super::state::QUIET_AFTER_CODE;
+use super::targets::Drawn;
 use super::watch::Watch;
 use crate::visit::Status;
 
@@ -43,6 +44,7 @@ impl Tab {
         });
         let (session, frame) = top.await;
         let sensor = watch.set_up_frame(&session);
+        watch.draw(&session, Drawn::OnePixel);
         watch.cdp.send(&session, "Emulation.setFocusEmulationEnabled", json!({ "enabled": true }));
         watch.cdp.send(&session, "Runtime.runIfWaitingForDebugger", json!({}));
         Ok(Self {

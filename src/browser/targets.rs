@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::catalogue;
 use super::cdp::{Attached, BROWSER, Event, Reply};
+use super::chromium::WINDOW;
 use super::outcome::Failure;
 use super::record::LONGEST_BODY;
 use super::state::QUIET_AFTER_CODE;
@@ -16,6 +17,16 @@ use crate::visit::{Status, fingerprint};
 const ASYNC_DEPTH: u8 = 8;
 /// Frames of each of those stacks; the browser reads one for every timer and promise.
 const STACK_DEPTH: u8 = 32;
+
+/// The pixels of a window's height that are not the page's.
+const TOOLBARS: u32 = 87;
+
+/// How much of a page is turned into pixels. It is laid out in full either way, and cannot tell.
+#[derive(PartialEq)]
+pub enum Drawn {
+    OnePixel,
+    Whole,
+}
 
 /// What every target of one browser is given.
 pub struct Setup {
@@ -77,6 +88,8 @@ impl Watch {
             }
             "iframe" => {
                 self.set_up_frame(&session);
+                // The pointer reaches a frame of another process only where that is drawn.
+                self.draw(&state.top.session, Drawn::Whole);
             }
             "worker" | "shared_worker" | "service_worker" => {
                 // The end of its script's request may be reported to no one.
@@ -121,6 +134,20 @@ impl Watch {
         self.cdp.send(session, "Debugger.setSkipAllPauses", json!({ "skip": true }));
         let script = json!({ "source": self.setup.sensor, "includeCommandLineAPI": true });
         self.cdp.send(session, "Page.addScriptToEvaluateOnNewDocument", script)
+    }
+
+    /// A phone has a size of its own, and is always drawn whole.
+    pub(super) fn draw(&self, page: &str, drawn: Drawn) {
+        if self.probe.mobile {
+            return;
+        }
+        let (width, height) = (WINDOW.0, WINDOW.1 - TOOLBARS);
+        let mut metrics =
+            json!({ "width": width, "height": height, "deviceScaleFactor": 0, "mobile": false });
+        if drawn == Drawn::OnePixel {
+            metrics["viewport"] = json!({ "x": 0, "y": 0, "width": 1, "height": 1, "scale": 1 });
+        }
+        self.cdp.send(page, "Emulation.setDeviceMetricsOverride", metrics);
     }
 
     fn paused(self: &Arc<Self>, session: String) {

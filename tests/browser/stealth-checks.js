@@ -39,6 +39,7 @@
     notifications: Notification.permission === "default" && notifications.state === "prompt",
     languages: navigator.languages.join() === "en-US,en",
     window: screen.width === 1728 && outerWidth >= innerWidth && innerWidth > 1000 && document.hasFocus(),
+    toolbars: outerHeight > innerHeight && innerHeight > 600 && screen.availHeight + screen.availTop === screen.height && screen.availTop > 0,
     pointer: matchMedia("(hover: hover) and (pointer: fine)").matches,
     webgl: document.createElement("canvas").getContext("webgl") !== null,
     source: everySample((f, name) => `${f}` === `function ${name}() { [native code] }`),

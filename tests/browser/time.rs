@@ -7,7 +7,7 @@ use axum::extract::{RawQuery, WebSocketUpgrade};
 use futures_util::{StreamExt, stream};
 use std::convert::Infallible;
 
-use crate::crawled::{Facts, crawl, visit, visit_with};
+use crate::crawled::{Facts, crawl, full_browser, visit, visit_with};
 use crate::support::{Pages, Web};
 
 /// Answers after as many milliseconds as the query says.
@@ -161,6 +161,24 @@ fn what_comes_late_gets_its_own_time_and_gestures() {
         ("clears", "setTimeout(() => { for (let id = setTimeout(() => {}) + 5; id--;) clearTimeout(id); setTimeout(right, 20000) }, 500)"),
     ];
     all_send_right(&scripts, Pages::new(), &[]);
+}
+
+#[test]
+fn page_is_painted_and_frames_of_other_processes_get_the_pointer() {
+    let script = "new PerformanceObserver(() => hit('paint')).observe({ type: 'largest-contentful-paint' })";
+    let pages = Pages::new()
+        .page("https://plain.test/", format!("<p style=margin:300px>Text<script>{HIT}{script}</script>"))
+        .page(
+            "https://framed.test/",
+            "<iframe src=//t.test/frame style=margin:40px;width:900px;height:600px></iframe>",
+        )
+        .page("https://t.test/frame", format!("<script>{HIT} onmousemove = () => hit('pointer')</script>"));
+    let web = Web::serve(pages);
+    for args in [&[][..], &["--browser", &full_browser()]] {
+        let crawled = crawl(&web, "plain.test framed.test", args);
+        crawled.visit("plain.test").request("https://t.test/hit/paint");
+        crawled.visit("framed.test").request("https://t.test/hit/pointer");
+    }
 }
 
 #[test]
