@@ -40,6 +40,9 @@ pub struct Options {
     /// Run the browser without its sandbox, so that a hostile page may take over this account
     #[arg(long)]
     pub no_sandbox: bool,
+    /// Keep even a listed site out of the private network, as when others write the list.
+    #[arg(skip)]
+    pub public_only: bool,
     /// Show a window, for [`super::Login::by_hand`].
     #[arg(skip)]
     pub headed: bool,

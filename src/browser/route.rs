@@ -65,6 +65,7 @@ impl std::fmt::Debug for Proxy {
 pub struct Routes {
     pub proxy: Option<Proxy>,
     dns: Option<Dns>,
+    public_only: bool,
     /// The one name that the browser can resolve. It is secret, so that no page can ask for it.
     gateway: String,
 }
@@ -87,6 +88,7 @@ impl Routes {
         Ok(Self {
             proxy: options.proxy.clone(),
             dns: resolves.then(|| Dns::new(options.dns)).transpose()?,
+            public_only: options.public_only,
             gateway,
         })
     }
@@ -103,7 +105,7 @@ impl Routes {
         let (scheme, port) =
             match (&self.proxy, &self.dns) {
                 (Some(proxy), _) => {
-                    if !is_private_host(listed_host) {
+                    if self.public_only || !is_private_host(listed_host) {
                         refused.push("<local>".into());
                         refused.extend(PRIVATE_NAMES.iter().flat_map(|name| {
                             [format!("*.{name}"), format!("*.{name}."), format!("{name}.")]
@@ -114,7 +116,7 @@ impl Routes {
                 }
                 (None, dns) => {
                     let dns = dns.clone().expect("there is a resolver wherever there is no proxy");
-                    ("socks5", guard.insert(Guard::start(dns, listed_host).await?).port())
+                    ("socks5", guard.insert(Guard::start(dns, listed_host, self.public_only).await?).port())
                 }
             };
         let server = format!("{scheme}://{}:{port}", self.gateway);

@@ -48,10 +48,11 @@ struct Policy {
 }
 
 impl Guard {
-    /// Private addresses stay open if the site that the operator listed has no others.
-    pub async fn start(dns: Dns, listed_host: &str) -> io::Result<Self> {
+    /// Private addresses stay open if the site that the operator listed has no others, unless `public_only`.
+    pub async fn start(dns: Dns, listed_host: &str, public_only: bool) -> io::Result<Self> {
         let addresses = dns.addresses(listed_host).await;
-        let trusted = (!addresses.is_empty() && addresses.iter().copied().all(is_private)).into();
+        let trusted =
+            (!public_only && !addresses.is_empty() && addresses.iter().copied().all(is_private)).into();
         let listed = (listed_host.to_owned(), addresses);
         let policy =
             Arc::new(Policy { dns, listed, trusted, refusals: <_>::default(), private: <_>::default() });

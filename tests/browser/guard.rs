@@ -106,8 +106,9 @@ fn without_a_proxy_a_site_that_is_not_private_reaches_no_private_address() {
     let (port, _) = plain_server("secret");
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let start = |listed| {
-        runtime
-            .block_on(async { Guard::start(Dns::new(Some(name_server())).unwrap(), listed).await.unwrap() })
+        runtime.block_on(async {
+            Guard::start(Dns::new(Some(name_server())).unwrap(), listed, false).await.unwrap()
+        })
     };
     let connects = |guard: &Guard, host: &str| {
         let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, guard.port())).unwrap();
