@@ -35,7 +35,7 @@ browser:
 	@.ci/install cc browser
 
 test-tools:
-	@.ci/install cc chromium-headless-shell chromium dnsmasq unbound
+	@.ci/install cc chromium-headless-shell chromium dnsmasq unbound nats-server
 
 node_modules/.package-lock.json: package-lock.json
 	@.ci/install npm

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use jiff::Timestamp;
-use trackhound::pipeline::{self, AnalyseOptions, Analysis, ListOptions, Published, Remembered};
+use trackhound::pipeline::{self, AnalyseOptions, ListOptions, Published, Remembered};
 use trackhound::report;
 use trackhound::store::Store;
 
@@ -24,18 +24,17 @@ pub fn run(Args { dir, analyse, list }: Args) -> Result<()> {
     let (choices, store) = (list.read()?, Store::open(&dir)?);
     let analysis = pipeline::classify(&store, &analyse)?;
     choices.over_remembered(&store)?.remember(&store)?;
-    publish(&store, &analysis, &dir)
+    print(&pipeline::publish(&store, &analysis, &dir)?, &dir)
 }
 
-/// Writes the files, and says what they hold.
-pub(super) fn publish(store: &Store, analysis: &Analysis, dir: &Path) -> Result<()> {
-    let Published { list, sites, changes } = pipeline::publish(store, analysis, dir)?;
-    for warning in report::warnings(&list, &analysis.parties) {
+/// Says what the files in `dir` hold.
+pub(super) fn print(Published { list, sites, warnings, changes, .. }: &Published, dir: &Path) -> Result<()> {
+    for warning in warnings {
         eprintln!("warning: {warning}");
     }
     Ok(write!(
         std::io::stdout(),
         "{}",
-        report::summary(&list, &sites, changes.as_ref(), dir, Timestamp::now())
+        report::summary(list, sites, changes.as_ref(), dir, Timestamp::now())
     )?)
 }

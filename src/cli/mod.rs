@@ -9,9 +9,11 @@ mod crawl;
 mod export;
 mod generate;
 mod import;
+mod manual;
 mod mix;
 mod model;
 mod recrawl;
+mod worker;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -44,12 +46,22 @@ enum Command {
     Export(export::Args),
     /// Set a crawl's list beside others, on the requests of that crawl
     Compare(compare::Args),
+    /// Make the visits that runs with --queue ask for
+    Worker(trackhound::crawl::cluster::WorkerOptions),
     /// Label a crawl, and train, evaluate and inspect the detector's model
     #[command(subcommand)]
     Model(model::Command),
     /// Measure a mix network's anonymity
     #[command(subcommand)]
     Mix(mix::Command),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man {
+        /// Instead, write a page for every command into this folder
+        #[arg(long, value_name = "DIR")]
+        out: Option<std::path::PathBuf>,
+    },
 }
 
 impl Command {
@@ -63,6 +75,9 @@ impl Command {
             Self::Recrawl(args) => recrawl::run(args),
             Self::Export(args) => export::run(args),
             Self::Compare(args) => compare::run(args),
+            Self::Worker(options) => worker::run(options),
+            Self::Completions { shell } => manual::completions(shell),
+            Self::Man { out } => manual::man(out),
             Self::Model(command) => command.run(),
             Self::Mix(command) => mix::run(command),
         }

@@ -1,40 +1,77 @@
 //! Runs jobs in parallel, and stores each visit as it finishes.
 
 use std::io::IsTerminal;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
+use super::cluster::{Coordinator, QueueOptions};
 use super::outage::Outage;
+use super::progress::{self, say};
 use super::queue::{Attempt, Queue};
 use super::retry::{LONGEST_PAUSE, may_pass, pause_after};
+use super::visitor::Visitor;
 use crate::browser::{self, Browser};
-use crate::render::{counted, terminal_line};
+use crate::render::counted;
 use crate::store::Store;
 use crate::visit::{Job, Pass, Status, Visit};
 
 /// How often progress is written where there is no terminal to draw a bar on.
 const LOG_EVERY: Duration = Duration::from_secs(30);
+/// How soon it is noticed that more workers have come.
+const LOOK_EVERY: Duration = Duration::from_millis(250);
 
-/// Makes visits with one browser, which starts with the first and ends when this is dropped.
+/// Who makes the visits: this machine's browser, or the workers of a queue.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct CrawlerOptions {
+    /// Has no effect if there is a queue
+    #[command(flatten)]
+    pub browser: browser::Options,
+    #[command(flatten)]
+    pub queue: QueueOptions,
+}
+
+impl CrawlerOptions {
+    /// Fails if there is no browser to run, or the queue cannot be reached.
+    #[doc(hidden)]
+    pub fn start(&self) -> Result<Crawler> {
+        if self.queue.queue.is_none() {
+            return Crawler::new(self.browser.clone());
+        }
+        if format!("{:?}", self.browser) != format!("{:?}", browser::Options::default()) {
+            say(
+                "warning: with --queue, --proxy and the other browser options have no effect here; give them to each worker",
+            );
+        }
+        let runtime = super::runtime()?;
+        Ok(Crawler { visitor: Visitor::Cluster(runtime.block_on(Coordinator::start(&self.queue))?), runtime })
+    }
+}
+
+/// Makes visits, with a browser or a place on the queue that is given up when this is dropped.
 pub struct Crawler {
-    browser: Arc<Browser>,
-    jobs: usize,
+    visitor: Visitor,
     runtime: Runtime,
 }
 
+impl Drop for Crawler {
+    fn drop(&mut self) {
+        if let Visitor::Cluster(coordinator) = &self.visitor {
+            self.runtime.block_on(coordinator.finish());
+        }
+    }
+}
+
 impl Crawler {
-    /// Fails if there is no browser to run.
+    /// With one browser on this machine, which starts with the first visit. Fails if there is none to run.
     pub fn new(options: browser::Options) -> Result<Self> {
-        // The browser does the work; this process mostly waits.
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
-        let jobs = options.jobs();
-        Ok(Self { browser: runtime.block_on(async { Browser::new(options) })?.into(), jobs, runtime })
+        let (runtime, jobs) = (super::runtime()?, options.jobs());
+        let browser = runtime.block_on(async { Browser::new(options) })?.into();
+        Ok(Self { visitor: Visitor::Here { browser, jobs }, runtime })
     }
 
     /// Does the jobs that `store` does not answer yet, so a run that was cut off resumes. A visit
@@ -42,7 +79,7 @@ impl Crawler {
     pub fn run(&mut self, store: &Store, jobs: Vec<Job>, label: &str) -> Result<()> {
         let answers: Vec<_> = jobs.iter().map(|job| store.answer(job)).collect::<Result<_>>()?;
         let any_good = answers.contains(&Some(Status::Ok));
-        let mut run = Run::new(self, store, label, jobs.len());
+        let mut run = Run::new(&self.visitor, store, label, jobs.len());
         run.is_check = jobs.iter().all(|job| matches!(job.pass, Pass::Check(_)));
         for (job, answer) in jobs.into_iter().zip(answers) {
             match answer {
@@ -63,11 +100,13 @@ impl Crawler {
 }
 
 struct Run<'a> {
-    crawler: &'a Crawler,
+    visitor: &'a Visitor,
     store: &'a Store,
     queue: Queue,
     /// Second tries after the browser died. Each runs alone, so that the guilty one spoils no other.
     alone: Vec<Attempt>,
+    /// Visits that ended together, and are stored in one transaction.
+    unstored: Vec<Visit>,
     outage: Outage,
     bar: ProgressBar,
     failed: usize,
@@ -76,12 +115,10 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn new(crawler: &'a Crawler, store: &'a Store, label: &str, total: usize) -> Self {
-        let style = ProgressStyle::with_template("{prefix} [{bar:30}] {pos}/{len}, {eta} left{msg}");
-        let style = style.expect("a valid template").progress_chars("=> ");
-        let bar = ProgressBar::new(total as u64).with_style(style).with_prefix(label.to_owned());
-        let (queue, alone, outage) = <_>::default();
-        Self { crawler, store, queue, alone, outage, bar, failed: 0, is_check: false, logged: Instant::now() }
+    fn new(visitor: &'a Visitor, store: &'a Store, label: &str, total: usize) -> Self {
+        let (bar, logged) = (progress::bar(label, total), Instant::now());
+        let (queue, alone, unstored, outage) = <_>::default();
+        Self { visitor, store, queue, alone, unstored, outage, bar, failed: 0, is_check: false, logged }
     }
 
     async fn finish(&mut self) -> Result<()> {
@@ -89,22 +126,28 @@ impl<'a> Run<'a> {
         self.bar.enable_steady_tick(Duration::from_millis(500));
         let mut out = JoinSet::new();
         loop {
-            while out.len() < self.crawler.jobs {
+            let room = self.visitor.room();
+            while out.len() < room {
                 let Some(Attempt { job, earlier }) = self.queue.take() else { break };
-                let browser = self.crawler.browser.clone();
-                out.spawn(async move { (browser.visit(job).await, earlier) });
+                let visitor = self.visitor.clone();
+                out.spawn(async move { visitor.visit(job).await.map(|visit| (visit, earlier)) });
             }
-            let waking = self.queue.next_waking().filter(|_| out.len() < self.crawler.jobs);
+            let waking = match out.len() < room {
+                true => self.queue.next_waking(),
+                false => Some(Instant::now() + LOOK_EVERY),
+            };
             tokio::select! {
-                Some(done) = out.join_next() => {
-                    let (visit, earlier) = done?;
-                    self.ended(visit?, earlier)?;
+                Some(first) = out.join_next() => {
+                    let mut done = std::iter::once(first).chain(std::iter::from_fn(|| out.try_join_next()));
+                    let all_made = done.try_for_each(|done| done?.map(|(visit, earlier)| self.ended(visit, earlier)));
+                    self.store_ended().and(all_made)?;
                     self.check_network(false).await?;
                 }
                 () = sleep_until(waking.unwrap_or(start)), if waking.is_some() => {}
                 else => {
                     let Some(Attempt { job, earlier }) = self.alone.pop() else { break };
-                    self.ended(self.crawler.browser.visit(job).await?, earlier)?;
+                    self.ended(self.visitor.visit(job).await?, earlier);
+                    self.store_ended()?;
                 }
             }
         }
@@ -118,12 +161,12 @@ impl<'a> Run<'a> {
                 start.elapsed().as_secs_f64(),
                 self.bar.message()
             );
-            self.bar.suspend(|| eprintln!("{line}"));
+            say(&line);
         }
         Ok(())
     }
 
-    fn ended(&mut self, visit: Visit, earlier: Option<Box<Visit>>) -> Result<()> {
+    fn ended(&mut self, visit: Visit, earlier: Option<Box<Visit>>) {
         self.outage.note(&visit, earlier.is_some());
         let (job, pause) = (visit.job.clone(), pause_after(&visit));
         if earlier.is_none() && may_pass(&visit) && pause <= LONGEST_PAUSE {
@@ -134,21 +177,25 @@ impl<'a> Run<'a> {
             } else {
                 self.queue.release(&job, pause, Some(retry));
             }
-            return Ok(());
+            return;
         }
         self.queue.release(&job, pause.min(LONGEST_PAUSE), None);
-        let saw_more =
-            |earlier: &Visit| earlier.requests.len() > visit.requests.len() && earlier.status == visit.status;
-        self.store.put(earlier.as_deref().filter(|earlier| saw_more(earlier)).unwrap_or(&visit))?;
 
         self.bar.inc(1);
         // For a check, a page that fails is an answer like any other.
         if !visit.is_good() && !matches!(job.pass, Pass::Check(_)) {
             self.failed += 1;
             self.bar.set_message(format!(", {} failed", self.failed));
-            let warning = format!("warning: {}: {}: {}", job.entry, visit.status, visit.reason);
-            self.bar.suspend(|| eprintln!("{}", terminal_line(&warning)));
+            say(&format!("warning: {}: {}: {}", job.entry, visit.status, visit.reason));
         }
+        let saw_more =
+            |earlier: &Visit| earlier.requests.len() > visit.requests.len() && earlier.status == visit.status;
+        let earlier = earlier.map(|earlier| *earlier).filter(saw_more);
+        self.unstored.push(earlier.unwrap_or(visit));
+    }
+
+    fn store_ended(&mut self) -> Result<()> {
+        self.store.put_all(&std::mem::take(&mut self.unstored))?;
         if !std::io::stderr().is_terminal() && self.logged.elapsed() > LOG_EVERY {
             self.logged = Instant::now();
             let bar = &self.bar;
@@ -158,7 +205,7 @@ impl<'a> Run<'a> {
     }
 
     async fn check_network(&mut self, at_end: bool) -> Result<()> {
-        let Some(spoilt) = self.outage.check(&self.crawler.browser, &self.queue, at_end).await else {
+        let Some(spoilt) = self.outage.check(self.visitor, &self.queue, at_end).await else {
             return Ok(());
         };
         let mut cause = "no site answers".to_owned();

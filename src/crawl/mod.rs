@@ -1,9 +1,17 @@
-//! Many visits: scheduling, retries and resuming.
+//! Many visits: scheduling, retries and resuming, on this machine or on a cluster.
 
+pub mod cluster;
 mod crawler;
 mod outage;
+mod progress;
 mod queue;
 mod retry;
 pub mod site_list;
+mod visitor;
 
-pub use crawler::Crawler;
+pub use crawler::{Crawler, CrawlerOptions};
+
+/// The browser does the work; this process mostly waits.
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()
+}

@@ -9,7 +9,7 @@ use futures_util::future::join_all;
 
 use super::queue::Queue;
 use super::retry::page_answer;
-use crate::browser::Browser;
+use super::visitor::Visitor;
 use crate::visit::{Job, Pass, Status, Visit};
 
 /// Sites in a row that could not be reached, before witnesses are called: in mid-run, and at the end.
@@ -29,7 +29,7 @@ pub struct Outage {
 }
 
 /// Whether a dead network, or a proxy without one, would look like this.
-fn reached_nothing(visit: &Visit) -> bool {
+pub fn reached_nothing(visit: &Visit) -> bool {
     match visit.status {
         Status::Dns | Status::Connection | Status::Offline => true,
         Status::Timeout => visit.final_url.is_none(),
@@ -38,7 +38,18 @@ fn reached_nothing(visit: &Visit) -> bool {
     }
 }
 
+/// Whether another machine may fare better at once. A site that says when to come back was reached.
+pub fn may_be_our_fault(visit: &Visit) -> bool {
+    reached_nothing(visit)
+        && !page_answer(visit).is_some_and(|answer| answer.headers.contains_key("retry-after"))
+}
+
 impl Outage {
+    /// Whether the network has yet to be seen working, at all or since the last miss.
+    pub fn is_in_doubt(&self) -> bool {
+        self.reached.is_empty() || !self.streak.is_empty()
+    }
+
     pub fn reached(&mut self, job: &Job) {
         self.reached.push_front(Job { further_pages: 0, picture: false, ..job.clone() });
         self.reached.truncate(WITNESSES);
@@ -70,7 +81,7 @@ impl Outage {
     /// If the network is down, the pass and entry of each visit that it has spoilt.
     pub async fn check(
         &mut self,
-        browser: &Browser,
+        visitor: &Visitor,
         queue: &Queue,
         at_end: bool,
     ) -> Option<HashSet<(Pass, String)>> {
@@ -78,7 +89,7 @@ impl Outage {
             return None;
         }
         let witnesses = self.reached.iter().chain(queue.samples(WITNESSES));
-        let visits = join_all(witnesses.map(|job| browser.visit(job.clone()))).await;
+        let visits = join_all(witnesses.map(|job| visitor.visit(job.clone()))).await;
         let is_down = visits.iter().flatten().all(reached_nothing) && (self.blamed || !visits.is_empty());
         let spoilt = std::mem::take(&mut self.streak);
         self.clear();

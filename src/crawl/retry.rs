@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822;
 
+use super::cluster::GIVEN_UP;
 use crate::visit::{Kind, Response, Status, Visit};
 
 const PAUSE: Duration = Duration::from_millis(500);
@@ -18,7 +19,8 @@ pub fn page_answer(visit: &Visit) -> Option<&Response> {
 
 pub fn may_pass(visit: &Visit) -> bool {
     match visit.status {
-        Status::Dns | Status::Connection | Status::Crash | Status::Offline => true,
+        Status::Dns | Status::Connection | Status::Offline => true,
+        Status::Crash => visit.reason != GIVEN_UP,
         // A page that was too slow, or hung, would do so again.
         Status::Timeout => visit.final_url.is_none(),
         Status::HttpError => {

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 pub use self::address::{NoSite, entry};
 use crate::render::terminal_line;
@@ -51,6 +51,17 @@ pub fn read(path: &Path) -> Result<SiteList> {
     Sheet::read(path, LIMIT_MB)
         .and_then(|sheet| parse(&sheet))
         .with_context(|| format!("cannot read site list \"{}\"", path.display()))
+}
+
+/// The entries for sites that a program names, in order and each once. Anything else is an error.
+pub fn entries(sites: &[impl AsRef<str>]) -> Result<Vec<String>> {
+    ensure!(!sites.is_empty(), "there is no site to crawl");
+    let (mut entries, mut seen) = (Vec::new(), HashSet::new());
+    for (site, place) in sites.iter().zip(1..) {
+        let entry = entry(site.as_ref()).map_err(|why| anyhow!("site {place} of the list {why}"))?;
+        entries.extend(seen.insert(address::identity(&entry)).then_some(entry));
+    }
+    Ok(entries)
 }
 
 fn parse(sheet: &Sheet) -> Result<SiteList> {

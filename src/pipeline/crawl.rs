@@ -10,13 +10,14 @@ use crate::report::Sites;
 use crate::store::Store;
 use crate::visit::{Consent, Job, fingerprint};
 
+/// What each first visit does.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct CrawlOptions {
     /// How to answer consent dialogs
     #[arg(long, value_enum, default_value_t)]
     pub consent: Consent,
     /// Further pages to load on each site, after the first
-    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=100))]
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=i64::from(Job::MOST_FURTHER_PAGES)))]
     pub pages: u32,
     /// Store the source of each script, for reviewing labels
     #[arg(long)]

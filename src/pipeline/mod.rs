@@ -1,4 +1,4 @@
-//! The stages, from a list of sites to a blocklist: the library's front door.
+//! The stages, from a list of sites to a blocklist.
 
 mod analyse;
 mod audit;
@@ -6,6 +6,7 @@ mod choices;
 mod compare;
 mod crawl;
 mod folder;
+mod generate;
 mod import;
 mod model;
 mod publish;
@@ -18,8 +19,9 @@ pub use audit::{AuditOptions, audit};
 pub use choices::{ListChoices, ListOptions, Previous, Remembered};
 pub use compare::{compare, missing_from};
 pub use crawl::{CrawlOptions, crawl};
+pub use generate::{Options, generate};
 pub use import::{Imported, import};
 pub use model::{LabelOptions, label, read_model};
 pub use publish::{Published, classify, current_list, publish};
-pub use recrawl::{Recrawl, recrawl};
+pub use recrawl::{Recrawl, RecrawlOptions, recrawl};
 pub use sites::write_sites;

@@ -15,10 +15,14 @@ use crate::report::{self, Sites};
 use crate::store::Store;
 use crate::visit::{Pass, fingerprint};
 
-/// What [`publish`] wrote.
+/// What was written to a crawl's folder.
+#[non_exhaustive]
 pub struct Published {
     pub list: List,
+    #[doc(hidden)]
     pub sites: Sites,
+    /// What a reader must know before trusting an empty or unchecked list.
+    pub warnings: Vec<String>,
     /// Since the previous list, if the crawl follows one.
     pub changes: Option<Changes>,
 }
@@ -65,7 +69,7 @@ pub fn publish(store: &Store, analysis: &Analysis, dir: &Path) -> Result<Publish
     for (name, format) in [(List::FILE_NAME, Format::Json), ("blocklist.txt", Format::Abp)] {
         write_atomically_with(&dir.join(name), |out| export(&list, format, None, out).map(drop))?;
     }
-    Ok(Published { list, sites, changes })
+    Ok(Published { warnings: report::warnings(&list, &analysis.parties), list, sites, changes })
 }
 
 /// The crawl's list under `options`: the one in `dir` if that is up to date, or else made anew.

@@ -31,6 +31,15 @@ pub enum Recrawl {
     All,
 }
 
+/// How the list is checked.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "List")]
+pub struct RecrawlOptions {
+    /// Which sites to load again with the list on
+    #[arg(long, value_enum, default_value_t, value_name = "SITES")]
+    pub recrawl: Recrawl,
+}
+
 /// What it finds is kept in the store, for [`super::publish`].
 pub fn recrawl(store: &Store, analysis: &Analysis, mut crawler: Crawler, scope: Recrawl) -> Result<()> {
     let options = ListChoices::recall(store)?;

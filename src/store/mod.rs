@@ -6,6 +6,7 @@
 mod schema;
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -168,11 +169,18 @@ fn pass_name(pass: &Pass) -> String {
     }
 }
 
-fn pack(visit: &Visit) -> Result<Vec<u8>> {
+/// A visit as it is stored, and as it travels in a cluster.
+pub fn pack(visit: &Visit) -> Result<Vec<u8>> {
     Ok(zstd::bulk::compress(&rmp_serde::to_vec_named(visit)?, zstd::DEFAULT_COMPRESSION_LEVEL)?)
 }
 
+/// For bytes from another machine, which may unpack to no more than `limit`.
+pub(crate) fn unpack_at_most(bytes: &[u8], limit: u64) -> Result<Visit> {
+    let mut plain = Vec::new();
+    zstd::Decoder::with_buffer(bytes)?.take(limit).read_to_end(&mut plain)?;
+    Ok(rmp_serde::from_slice(&plain)?)
+}
+
 fn unpack(bytes: &[u8], path: &Path) -> Result<Visit> {
-    let read = || -> Result<Visit> { Ok(rmp_serde::from_slice(&zstd::decode_all(bytes)?)?) };
-    read().with_context(|| format!("a visit in {path:?} is damaged"))
+    unpack_at_most(bytes, u64::MAX).with_context(|| format!("a visit in {path:?} is damaged"))
 }

@@ -26,6 +26,10 @@ pub struct Job {
     pub probe: Probe,
 }
 
+impl Job {
+    pub const MOST_FURTHER_PAGES: u32 = 100;
+}
+
 /// Why a page is loaded. A crawl holds one visit for each entry and pass.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

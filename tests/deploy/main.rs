@@ -9,4 +9,9 @@ mod run;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod cluster;
+mod deaths;
 mod formats;
+mod logins;
+mod scene;
+mod shipped;
