@@ -36,7 +36,7 @@ impl Login {
         let (chromium, _) =
             browser.running().await.context("cannot open a window (--headed needs a display)")?;
         let url = first_url(entry);
-        let route = browser.routes.open(&host_of(&url).unwrap_or_default()).await?;
+        let route = browser.routes.open(&host_of(&url).unwrap_or_default(), &[]).await?;
         let unwatched = json!({ "autoAttach": false, "waitForDebuggerOnStart": false, "flatten": true });
         chromium.ask("Target.setAutoAttach", unwatched).await?;
         let context = chromium.ask("Target.createBrowserContext", route.context.clone()).await?;

@@ -22,6 +22,7 @@ mod read;
 mod record;
 mod reports;
 mod route;
+mod sockets;
 mod state;
 mod tab;
 mod targets;
@@ -112,12 +113,14 @@ impl Browser {
         let mut visit =
             Visit { first_url: first_url(&job.entry), job, observer, started, ..Visit::default() };
 
-        let route = self.routes.open(&host_of(&visit.first_url).unwrap_or_default()).await;
+        let rules = (!visit.job.block.is_empty()).then(|| Matcher::new(&visit.job.block));
+        let no_sockets = rules.as_ref().map_or(Vec::new(), |rules| sockets::barred_hosts(&visit, rules));
+        let route = self.routes.open(&host_of(&visit.first_url).unwrap_or_default(), &no_sockets).await;
         let watch = Arc::new(Watch {
             cdp: chromium.cdp.clone(),
             setup,
             route: route.context("cannot open a port on loopback for the browser's connections")?,
-            rules: (!visit.job.block.is_empty()).then(|| Matcher::new(&visit.job.block)),
+            rules,
             keep_scripts: visit.job.keep_scripts,
             probe: visit.job.probe,
             dialog_found: self.dialog_found.clone(),
@@ -134,6 +137,9 @@ impl Browser {
         visit.requests = state.requests.finish(&mut state.scripts, &mut state.room);
         visit.calls = state.calls.finish(&state.scripts, &mut state.room);
         record::credit_late_loads(&mut visit);
+        if let Some(rules) = &watch.rules {
+            sockets::mark_blocked(&mut visit, rules);
+        }
         (visit.sources, visit.cut_short) = (state.sources, state.room.cut_short);
         match outcome::of_network(&visit.requests).inspect_err(|_| state.is_read = false).and(ended) {
             Ok(()) => {}

@@ -98,9 +98,13 @@ impl Routes {
         format!("--host-resolver-rules=MAP {} {host}, MAP * ~NOTFOUND", self.gateway)
     }
 
-    pub async fn open(&self, listed_host: &str) -> Result<Route> {
+    /// No WebSocket reaches `no_sockets` or their subdomains.
+    pub async fn open(&self, listed_host: &str, no_sockets: &[&str]) -> Result<Route> {
         // Chromium's own exception for loopback goes first, since the last rule that matches wins.
         let mut refused = vec!["<-loopback>".to_owned()];
+        for host in no_sockets.iter().filter(|host| !self.gateway.ends_with(**host)) {
+            refused.extend(["ws://", "ws://*.", "wss://", "wss://*."].map(|start| format!("{start}{host}")));
+        }
         let mut guard = None;
         let (scheme, port) =
             match (&self.proxy, &self.dns) {

@@ -2,9 +2,12 @@
 
 use axum::extract::WebSocketUpgrade;
 use axum::response::Redirect;
-use trackhound::visit::Kind;
+use trackhound::browser::Options;
+use trackhound::crawl::Crawler;
+use trackhound::store::Store;
+use trackhound::visit::{Job, Kind};
 
-use crate::crawled::{Facts, crawl, visit, visit_with};
+use crate::crawled::{Facts, crawl, stored, visit, visit_with};
 use crate::support::{Pages, Web};
 
 #[test]
@@ -71,4 +74,23 @@ fn each_site_gets_a_fresh_profile() {
             ("", 1)
         );
     }
+}
+
+#[test]
+fn rule_for_a_whole_host_stops_its_sockets_and_no_others() {
+    let urls = ["wss://live.t.test/socket", "wss://chat.test/socket", "wss://site.test/socket"];
+    let page = format!("<script>for (const url of {urls:?}) new WebSocket(url)</script>");
+    let pages = urls.iter().fold(Pages::new().page("https://site.test/", page), |pages, url| {
+        let accept = |upgrade: WebSocketUpgrade| async { upgrade.on_upgrade(async |_| ()) };
+        pages.route(&url.replace("wss:", "https:"), accept)
+    });
+    let (web, dir) = (Web::serve(pages), tempfile::tempdir().unwrap());
+    let block = ["||t.test^$third-party", "||chat.test/events^", "||site.test^$third-party"];
+    let job = Job { entry: "site.test".into(), block: block.map(String::from).into(), ..Job::default() };
+    let options = Options { proxy: web.proxy().parse().ok(), insecure: true, ..Options::default() };
+    Crawler::new(options).unwrap().run(&Store::create(dir.path()).unwrap(), vec![job], "test").unwrap();
+
+    let visit = &stored(dir.path())[0];
+    assert_eq!(urls.map(|url| visit.request(url).blocked), [true, false, false]);
+    assert_eq!(urls.map(|url| web.saw(&url.replace("wss:", "https:"))), [false, true, true]);
 }
