@@ -1,12 +1,14 @@
-//! The crawl's report and its graph, at 10,000 sites.
+//! Both reports in a browser, and the crawl's graph at 10,000 sites.
 
 use std::path::{Path, PathBuf};
 
 use rand::{RngExt, SeedableRng};
+use serde_json::{Value, json};
 use trackhound::store::Store;
 use trackhound::visit::{Job, Kind, Request, Response, Status, Visit};
 
-use crate::support::trackhound;
+use crate::run::{audit, file, script, site, tracker};
+use crate::support::{Pages, trackhound};
 
 const SITES: usize = 10_000;
 
@@ -50,6 +52,28 @@ fn stdout(command: &mut assert_cmd::Command) -> String {
     String::from_utf8(command.assert().success().get_output().stdout.clone()).unwrap()
 }
 
+/// `last_section` is the title that the last link of its navigation leads to.
+fn assert_is_usable(report: &Path, last_section: &str) {
+    let reader = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/audit/reader.mjs");
+    let seen: Value =
+        serde_json::from_str(&stdout(assert_cmd::Command::new("node").arg(reader).arg(report))).unwrap();
+    let expected = json!({
+        "requests": 1, "controlsWithoutVisibleFocus": 0, "linkLeadsTo": last_section, "rowOpens": true,
+        "sortedBy": "ascending", "searchFinds": "0 matching rows", "fitsAPhone": true, "hasDarkMode": true,
+        "fitsOnPaper": true,
+    });
+    assert_eq!(seen, expected);
+}
+
+#[test]
+fn audits_report_works_with_a_keyboard_on_a_phone_and_on_paper() {
+    let urls: Vec<_> = (0..12).map(|n| format!("https://stats{n}.test/{}.js", "long".repeat(30))).collect();
+    let pages = urls.iter().fold(Pages::new(), |pages, url| pages.file(url, tracker("stats.test")));
+    let web = site(&urls.iter().map(|url| script(url)).collect::<String>(), pages);
+    let (_folder, report) = file(audit(&web, &["--format", "html"]).stdout);
+    assert_is_usable(report.as_ref(), "How it was made");
+}
+
 #[test]
 fn report_of_ten_thousand_sites_stays_small_and_its_graph_is_exported_whole() {
     // It is kept, to be looked at and timed.
@@ -71,6 +95,8 @@ fn report_of_ten_thousand_sites_stays_small_and_its_graph_is_exported_whole() {
     {
         assert!(shown.contains(text), "{text}");
     }
+
+    assert_is_usable(&dir.join("report.html"), "Sites");
 
     let [graphml, dot] = ["graphml", "dot"]
         .map(|format| stdout(trackhound().arg("export").arg(&dir).args(["--format", format])));
