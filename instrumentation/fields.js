@@ -1,13 +1,13 @@
 /* exported fields */
 
 /**
- * Moves the focus to the next field that a marker may be typed into, in a world that the page cannot
- * reach. From the first such field on, no form of the document can be submitted.
+ * Leads the typing of markers through one document's fields, in a world that the page cannot reach.
  * @param {() => (HTMLElement | ShadowRoot)[]} roots
- * @param {boolean} more false to only leave the field that has the focus
+ * @param {'look' | 'guard' | 'next' | 'leave'} step to look for a field; to bar forms from being submitted
+ *   and other fields from taking keys; to move the focus to the next field; or to take it away
  * @returns {'email' | 'text' | null} the marker that the field takes; null if there is no field left
  */
-function fields(roots, more) {
+function fields(roots, step) {
   const SECRET =
     /passw|passcode|passphrase|pwd|card|cc-|one-time|cvv|cvc|expir|iban|routing|security.?code|karte|carte|tarjeta|(^|[^a-z])(cc(num\w*)?|csc|pan|pin|pass|pw|otp|ssn)([^a-z]|$)/i;
   const world = /** @type {{ visited?: Set<HTMLInputElement> }} */ (globalThis);
@@ -48,14 +48,20 @@ function fields(roots, more) {
     }
   }
 
+  if (step === 'guard' && !world.visited) {
+    barSubmission();
+    world.visited = new Set();
+  }
   for (const field of world.visited ?? []) field.blur();
-  if (!more) return null;
+  if (step === 'guard' || step === 'leave' || innerWidth < 20 || innerHeight < 10) return null;
   const all = roots().flatMap((root) => /** @type {HTMLInputElement[]} */ ([...root.querySelectorAll('input, textarea')]));
   const open = all.filter((field) => !world.visited?.has(field) && isOpen(field));
   const takesEmail = (/** @type {HTMLInputElement} */ field) => field.type === 'email' || /mail/i.test(words(field));
   for (const field of [...open.filter(takesEmail), ...open]) {
-    if (!world.visited) barSubmission();
-    (world.visited ??= new Set()).add(field);
+    if (step === 'look') return 'text';
+    // The frame has gone on to a document that is not guarded.
+    if (!world.visited) break;
+    world.visited.add(field);
     field.focus();
     if (field.matches(':focus')) return takesEmail(field) ? 'email' : 'text';
   }

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::load::{Contact, Examined, narrow};
-use super::{Cookie, FindingKind, Stage, typing};
+use super::{Cookie, FindingKind, Stage, page, typing};
 use crate::detect::{Category, Evidence};
 use crate::net::is_private_host;
 use crate::parties::{Party, Standing, company_of, owner_of_host};
-use crate::visit::{ConsentOutcome, Kind, domain_of_host, host_of};
+use crate::visit::{ConsentOutcome, Kind, domain_of, domain_of_host, host_of};
 
 /// One kind of conduct by one script towards one domain.
 #[derive(Clone, Debug, Serialize)]
@@ -91,6 +91,12 @@ pub fn of(loads: &[Examined], cookies: &[Cookie]) -> Vec<Finding> {
         for (kind, contact, what) in typing::leaks(load) {
             let kind = if contact.is_third() { kind } else { FindingKind::TypingToSite };
             findings.add(kind, load, contact, vec![what.to_owned()]);
+        }
+        for (target, method) in page::unencrypted_forms(load.visit) {
+            let domain = domain_of(target).unwrap_or_default();
+            let finding = findings.entry(FindingKind::UnencryptedForm, &load.secrets.hide(&domain), None);
+            finding.details.insert(format!("{method} {}", load.secrets.file(target)));
+            finding.loads.insert(load.stage);
         }
         if load.visit.consent == ConsentOutcome::NoWayToReject {
             findings.entry(FindingKind::NoWayToReject, &load.site.domain, None).loads.insert(load.stage);

@@ -60,6 +60,7 @@ kinds! {
     AdvertisingPixel Notable "Advertising pixels" "The visit was reported to a party that follows browsers across sites or sells adverts."
     ThirdPartyCookie Notable "Third-party cookies" "A third party stored a cookie, which it can read on other sites too."
     UnencryptedRequest Notable "Unencrypted requests" "Anyone on the network can read and change these."
+    UnencryptedForm Notable "Unencrypted forms" "What a visitor enters in these would be sent for anyone on the network to read."
     CookielessPing Aside "Cookieless pings" "After a refusal, a tracker was told of the visit without any identifier. It still sees the IP address."
     OwnTracking Aside "Tracking by the site itself" "A report on the visitor went to the site's own host, which may or may not pass it on."
     TypingToSite Aside "Typing sent to the site" "The site itself was sent what was typed, before any form was submitted. Search suggestions do this."

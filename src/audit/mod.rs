@@ -4,9 +4,11 @@
 //! json` and of a baseline, so no key may be renamed, and it holds no cookie's or parameter's value.
 
 mod baseline;
+mod events;
 mod findings;
 mod kind;
 mod load;
+mod page;
 mod purposes;
 mod scripts;
 mod stored;
@@ -16,13 +18,16 @@ mod verdict;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 pub use self::baseline::{Baseline, Change, Subject};
+pub use self::events::Event;
 pub use self::findings::Finding;
 pub use self::kind::{FindingKind, Gravity};
 use self::load::{Examined, Secrets};
 pub use self::load::{Load, Stage};
+pub use self::page::Page;
 pub use self::scripts::Script;
 pub use self::stored::{Cookie, StoredKey};
 pub use self::third_parties::{Sent, ThirdParty};
@@ -44,12 +49,15 @@ pub struct Audit {
     /// What could not be looked at. An audit with a gap never passes.
     pub gaps: Vec<String>,
     pub conditions: Conditions,
+    pub page: Page,
     pub loads: Vec<Load>,
     /// Gravest first.
     pub findings: Vec<Finding>,
     /// Trackers, then other third parties' scripts, then the site's own.
     pub scripts: Vec<Script>,
     pub third_parties: Vec<ThirdParty>,
+    /// What tracking requests said had happened.
+    pub events: Vec<Event>,
     pub cookies: Vec<Cookie>,
     pub storage: Vec<StoredKey>,
     /// The other sites that the page's links and forms lead to.
@@ -90,6 +98,8 @@ pub struct Context<'a> {
     pub cnames_checked: bool,
     /// Hosts and domains that are known to be dead.
     pub allow_unreachable: &'a [String],
+    /// The arrival at the site's host over HTTP if the loads used HTTPS, and the other way round.
+    pub other_scheme: Option<&'a Visit>,
 }
 
 impl Audit {
@@ -100,7 +110,7 @@ impl Audit {
         let first = visits.iter().map(|(_, visit)| visit).find(|visit| visit.is_good())?;
         let secrets = Secrets::new(&context.login, &first.first_url);
         let examined: Vec<_> = visits
-            .iter()
+            .par_iter()
             .filter_map(|(stage, visit)| Examined::of(*stage, visit, context, &secrets))
             .collect();
         let third_parties = third_parties::of(&examined);
@@ -124,6 +134,8 @@ impl Audit {
                 .map(|host| secrets.hide(host))
                 .collect(),
             lists: context.lists.iter().map(|list| list.name.clone()).collect(),
+            page: Page::of(&examined, context.other_scheme)?,
+            events: events::of(&examined),
             changes: None,
             pictures: pictures.filter(|(_, picture)| !picture.is_empty()).collect(),
             site,

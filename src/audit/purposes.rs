@@ -1,5 +1,7 @@
 //! Groups Web APIs by what a script would want them for.
 
+use crate::visit::Calls;
+
 /// Starts of names. The first that matches counts.
 const PURPOSES: [(&str, &str); 11] = [
     (
@@ -45,4 +47,25 @@ const PURPOSES: [(&str, &str); 11] = [
 pub fn of(api: &str) -> &'static str {
     let known = PURPOSES.iter().find(|(_, starts)| starts.split(' ').any(|start| api.starts_with(start)));
     known.map_or("Page content and events", |(purpose, _)| purpose)
+}
+
+/// The events by which a script can watch a person.
+const WATCHING: [(&str, &str); 4] = [
+    ("keyboard", "keydown keypress keyup input change paste copy"),
+    (
+        "pointer",
+        "click dblclick mousedown mouseup mousemove pointerdown pointerup pointermove select scroll wheel",
+    ),
+    ("touch", "touchstart touchmove touchend touchcancel"),
+    ("sensors", "devicemotion deviceorientation orientationchange"),
+];
+
+/// Each of those that the calls listen for, after its group.
+pub fn listeners(calls: &Calls) -> impl Iterator<Item = (&'static str, &str)> {
+    let added = calls.apis.get("EventTarget.addEventListener").into_iter().flatten().map(String::as_str);
+    let assigned = calls.apis.keys().filter_map(|api| Some(api.split_once(".on")?.1));
+    added.chain(assigned).filter_map(|event| {
+        let event = event.split('=').next()?;
+        Some((WATCHING.iter().find(|(_, events)| events.split(' ').any(|known| known == event))?.0, event))
+    })
 }

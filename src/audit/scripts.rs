@@ -27,6 +27,8 @@ pub struct Script {
     pub techniques: BTreeSet<Evidence>,
     /// What it called or had a library call, by purpose.
     pub apis: BTreeMap<&'static str, BTreeSet<String>>,
+    /// The events of the keyboard, the pointer, touch and the device's sensors that it listens for.
+    pub listens_to: BTreeMap<&'static str, BTreeSet<String>>,
     /// Its requests to third parties.
     pub sent: Vec<Sent>,
     pub cookies: Vec<Cookie>,
@@ -61,6 +63,14 @@ pub fn of(
                 sent.entry(load.secrets.file(sender)).or_default().push((load, contact));
             }
         }
+        for calls in &load.visit.calls {
+            for (url, (group, event)) in
+                calls.stack.iter().flat_map(|url| purposes::listeners(calls).map(move |heard| (url, heard)))
+            {
+                let Some(script) = scripts.get_mut(&load.secrets.file(url)) else { continue };
+                script.listens_to.entry(group).or_default().insert(event.to_owned());
+            }
+        }
         for (url, used) in load.visit.attributions() {
             let Some(script) = scripts.get_mut(&load.secrets.file(url)) else { continue };
             for api in used.executed.union(&used.caused) {
@@ -87,7 +97,7 @@ pub fn of(
 
 impl Script {
     fn new(url: String, load: &Examined, contact: &Contact) -> Self {
-        let (evidence, techniques, apis, sent, cookies, storage, loads) = Default::default();
+        let (evidence, techniques, apis, listens_to, sent, cookies, storage, loads) = Default::default();
         Self {
             url,
             party: contact.standing.party(),
@@ -102,6 +112,7 @@ impl Script {
             evidence,
             techniques,
             apis,
+            listens_to,
             sent,
             cookies,
             storage,

@@ -19,6 +19,8 @@ pub struct Cookie {
     /// `None` if it ends with the browser's session.
     pub lifetime_seconds: Option<i64>,
     pub http_only: bool,
+    /// Whether it was set to be sent over HTTPS only.
+    pub secure: bool,
     pub same_site: String,
     /// The scripts and answers that set it.
     pub set_by: BTreeSet<String>,
@@ -60,12 +62,19 @@ pub fn cookies(loads: &[Examined], login: &[(&str, &str)]) -> Vec<Cookie> {
     for load in loads {
         // By name: the domain that it must be for if that is known, the setter, and its request.
         let mut setters = BTreeMap::<_, Vec<_>>::new();
+        let mut secure = BTreeSet::new();
+        let mut name_of = |line| {
+            let name = CookieLine::parse(line).name;
+            let mut attributes = str::split(line, ';').skip(1);
+            secure.extend(attributes.any(|one| one.trim().eq_ignore_ascii_case("secure")).then_some(name));
+            name
+        };
         for calls in &load.visit.calls {
             let lines = ["Document.cookie=", "CookieStore.set"].iter().filter_map(|api| calls.apis.get(*api));
             for line in lines.flatten() {
                 let scripts =
                     writers(load, calls).map(|script| (None, load.secrets.file(script), load.file(script)));
-                setters.entry(CookieLine::parse(line).name).or_default().extend(scripts);
+                setters.entry(name_of(line)).or_default().extend(scripts);
             }
         }
         for contact in &load.contacts {
@@ -76,7 +85,7 @@ pub fn cookies(loads: &[Examined], login: &[(&str, &str)]) -> Vec<Cookie> {
                 .flat_map(|lines| lines.lines())
             {
                 let setter = (domain_of(url), load.secrets.request(without_query(url)), Some(contact));
-                setters.entry(CookieLine::parse(line).name).or_default().push(setter);
+                setters.entry(name_of(line)).or_default().push(setter);
             }
         }
         for found in &load.visit.cookies {
@@ -93,6 +102,7 @@ pub fn cookies(loads: &[Examined], login: &[(&str, &str)]) -> Vec<Cookie> {
                         party,
                         lifetime_seconds: found.expires.map(|end| end - load.visit.started),
                         http_only: found.http_only,
+                        secure: secure.contains(found.name.as_str()),
                         same_site: found.same_site.clone(),
                         set_by: BTreeSet::new(),
                         loads: BTreeSet::new(),

@@ -38,6 +38,8 @@ pub struct Sent {
     pub tracker: bool,
     pub reason: String,
     pub evidence: BTreeSet<Evidence>,
+    /// The most messages that the page sent through one such WebSocket.
+    pub messages: usize,
     pub loads: BTreeSet<Stage>,
     pub stopped_by: BTreeSet<String>,
 }
@@ -55,12 +57,14 @@ pub fn sent<'l>(contacts: impl Iterator<Item = (&'l Examined<'l>, &'l Contact<'l
             tracker: false,
             reason: load.secrets.hide(&contact.verdict.reason),
             evidence: BTreeSet::new(),
+            messages: 0,
             loads: BTreeSet::new(),
             stopped_by: contact.stopped_by.clone(),
         });
         if contact.tracks() && !sent.tracker {
             (sent.tracker, sent.reason) = (true, load.secrets.hide(&contact.verdict.reason));
         }
+        sent.messages = sent.messages.max(contact.request.messages.len());
         sent.evidence.extend(&contact.proof.evidence);
         sent.loads.extend(contact.counts.then_some(load.stage));
         narrow(&mut sent.stopped_by, contact);

@@ -37,7 +37,7 @@ pub fn gaps(visits: &[(Stage, Visit)], third_parties: &[ThirdParty], allowed: &[
         let stayed = (visit.consent == ConsentOutcome::Failed)
             .then(|| "the consent dialog could not be answered".into());
         let lost =
-            *stage == Stage::AfterReject && visit.is_good() && visit.consent == ConsentOutcome::NoDialog;
+            *stage == Stage::AfterAccept && visit.is_good() && visit.consent == ConsentOutcome::NoDialog;
         let lost = lost.then(|| "the consent dialog did not come this time".into());
         let cut = visit.cut_short.iter().map(|cap| format!("the record was cut short: {cap}"));
         let problems = problems.into_iter().chain(stayed).chain(lost).chain(cut);

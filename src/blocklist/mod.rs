@@ -37,7 +37,7 @@ pub use pattern::Pattern;
 pub use private::{Clues, Private};
 pub use role::{Role, Roles, Sighting};
 pub use sample::sample;
-pub use shown::{shown, shown_file, shown_hosts};
+pub use shown::{is_name, shown, shown_file, shown_hosts};
 pub use spared::{Exception, Spared};
 pub use update::{Changes, still_fresh};
 pub use verify::{Outcome, Totals, Tracked, Verifier};

@@ -85,7 +85,7 @@ pub(super) fn parameters(url: &str) -> impl Iterator<Item = (String, String)> {
 }
 
 /// Whether a parameter's name is a word and not itself a value.
-pub(super) fn is_name(name: &str) -> bool {
+pub fn is_name(name: &str) -> bool {
     name.len() <= MAX_NAME
         && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.[]".contains(&byte))

@@ -26,6 +26,9 @@ impl Tab {
             Instant::now() + deadline.saturating_duration_since(Instant::now()) / pages_left
         };
         self.arrive(visit, deadline).await?;
+        if self.watch.probe.arrival_only {
+            return Ok(());
+        }
         // The first page matters most, so it may take the time of two.
         let first_deadline = share(further.div_ceil(2).max(1) + u32::from(further > 0));
         loop {
@@ -50,7 +53,7 @@ impl Tab {
                 self.navigate(page, Some(&home)).await?;
                 self.stay(visit, deadline).await?;
                 outcome::of_document(&self.watch, None)?;
-                self.type_markers(visit).await?;
+                self.inspect(visit).await?;
                 self.keep_storage(visit).await
             };
             // A further page that fails does not fail the site.

@@ -88,26 +88,29 @@ impl Tab {
         Ok(ConsentOutcome::Failed)
     }
 
+    /// The session, id and closed shadow roots of the frames that are worth a look, the top one first.
+    pub fn frames(&self) -> Vec<(String, String, Vec<String>)> {
+        let state = self.watch.state();
+        let frames = state.realms.iter().filter_map(|((session, _), realm)| {
+            Some((session.clone(), realm.frame.clone()?, realm.closed_roots.clone()))
+        });
+        let (top, others): (Vec<_>, Vec<_>) = frames.partition(|(_, frame, _)| *frame == state.top.frame);
+        // Dialogs come late, or early and from an address of their own.
+        let (addressed, blank): (Vec<_>, Vec<_>) = others.into_iter().rev().partition(|(_, frame, _)| {
+            state.frames.get(frame).is_some_and(|frame| frame.url.starts_with("http"))
+        });
+        top.into_iter().chain(addressed).chain(blank).take(MOST_FRAMES).collect()
+    }
+
     /// Takes the next step in each frame that shows a dialog.
     async fn step(&self, choice: Consent) -> Step {
-        let frames: Vec<_> = {
-            let state = self.watch.state();
-            let frames = state.realms.iter().filter_map(|((session, _), realm)| {
-                Some((session.clone(), realm.frame.clone()?, realm.closed_roots.clone()))
-            });
-            let (top, others): (Vec<_>, Vec<_>) = frames.partition(|(_, frame, _)| *frame == state.top.frame);
-            // Dialogs come late, or early and from an address of their own.
-            let (addressed, blank): (Vec<_>, Vec<_>) = others.into_iter().rev().partition(|(_, frame, _)| {
-                state.frames.get(frame).is_some_and(|frame| frame.url.starts_with("http"))
-            });
-            [top, addressed, blank].concat()
-        };
+        let frames = self.frames();
         let function = format!(
             "(...closed) => ({})({WORDS}, {}, ({ROOTS})(closed))",
             include_str!("../../instrumentation/consent.js"),
             json!(choice),
         );
-        let steps = frames.iter().take(MOST_FRAMES).map(async |(session, frame, roots)| {
+        let steps = frames.iter().map(async |(session, frame, roots)| {
             let step = async {
                 // Most frames never mention the topic, and are spared compiling the rest.
                 self.call_in::<bool>(session, frame, &MENTIONS_TOPIC, roots)

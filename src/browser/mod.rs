@@ -179,7 +179,9 @@ async fn in_new_context(
     );
 
     let browsing = async {
-        login.put_into(chromium, id).await.map_err(refused)?;
+        if !watch.probe.arrival_only {
+            login.put_into(chromium, id).await.map_err(refused)?;
+        }
         Tab::open(chromium, id, watch.clone()).await.map_err(refused)?.browse(visit, deadline).await
     };
     let mut ended = tokio::select! {

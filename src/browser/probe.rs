@@ -3,20 +3,21 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use serde_json::{Value, json};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use super::consent::ROOTS;
 use super::outcome::{self, Failure};
 use super::read::RESTLESS;
 use super::state::QUIET_AFTER_CODE;
-use super::tab::Tab;
+use super::tab::{STUCK, Tab};
 use super::time::Stretch;
 use super::watch::Watch;
-use crate::visit::{ConsentOutcome, Probe, Visit};
+use crate::visit::{ConsentOutcome, Outline, Probe, Visit};
 
-/// Fields of one page that are typed into, those for e-mail first.
-const MOST_FIELDS: usize = 8;
+/// Fields of one page and its frames that are typed into, each document's for e-mail first.
+const MOST_FIELDS: u32 = 12;
 /// Buttons of one page that are clicked, each with another label.
 const MOST_BUTTONS: usize = 24;
 /// The page's own time after typing. Recorders send every 5 or 10 s.
@@ -70,7 +71,7 @@ impl Tab {
             outcome::of_document(&self.watch, None)?;
             self.keep_storage(visit).await?;
         }
-        self.type_markers(visit).await?;
+        self.inspect(visit).await?;
         if self.watch.probe.clicking {
             self.click_buttons(visit).await?;
         }
@@ -121,21 +122,43 @@ impl Tab {
         matches!(self.ask("Network.emulateNetworkConditions", conditions).await, Ok(Some(_)))
     }
 
-    /// Types as a person would, and never presses Enter.
-    pub async fn type_markers(&self, visit: &mut Visit) -> Result<(), Failure> {
-        if !self.watch.probe.typing {
-            return Ok(());
+    /// For each page, once it has been read.
+    pub async fn inspect(&self, visit: &mut Visit) -> Result<(), Failure> {
+        if self.watch.probe.outline {
+            let script = include_str!("../../instrumentation/outline.js");
+            let Outline { links, forms } =
+                self.call(&format!("() => ({script})(({ROOTS})([]))")).await?.unwrap_or_default();
+            visit.outline.links.extend(links);
+            visit.outline.forms.extend(forms);
         }
-        let (script, before) = (include_str!("../../instrumentation/fields.js"), visit.fields_typed);
-        for done in 0..=MOST_FIELDS {
-            let next = format!("() => ({script})(() => ({ROOTS})([]), {})", done < MOST_FIELDS);
-            let Some(kind) = self.call::<String>(&next).await? else { break };
-            for key in if kind == "email" { Probe::EMAIL } else { Probe::TEXT }.chars() {
-                for event in key_events(key) {
-                    self.ask("Input.dispatchKeyEvent", event).await?;
+        if self.watch.probe.typing { self.type_markers(visit).await } else { Ok(()) }
+    }
+
+    /// Types as a person would, in the page and then in its frames, and never presses Enter.
+    async fn type_markers(&self, visit: &mut Visit) -> Result<(), Failure> {
+        let (frames, before) = (self.frames(), visit.fields_typed);
+        let step = async |(session, frame, roots): &(String, String, Vec<String>), step: &str| {
+            let script = include_str!("../../instrumentation/fields.js");
+            let call = format!("(...closed) => ({script})(() => ({ROOTS})(closed), '{step}')");
+            timeout(STUCK, self.call_in::<String>(session, frame, &call, roots)).await.ok().flatten()
+        };
+        let in_all = |name| join_all(frames.iter().map(move |frame| step(frame, name)));
+        let found = in_all("look").await;
+        if found.iter().any(Option::is_some) {
+            in_all("guard").await;
+        }
+        for (frame, _) in frames.iter().zip(found).filter(|(_, found)| found.is_some()) {
+            while visit.fields_typed < before + MOST_FIELDS
+                && let Some(kind) = step(frame, "next").await
+            {
+                for key in if kind == "email" { Probe::EMAIL } else { Probe::TEXT }.chars() {
+                    for event in key_events(key) {
+                        self.ask("Input.dispatchKeyEvent", event).await?;
+                    }
                 }
+                visit.fields_typed += 1;
             }
-            visit.fields_typed += 1;
+            step(frame, "leave").await;
         }
         if visit.fields_typed == before {
             return Ok(());

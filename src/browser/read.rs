@@ -41,7 +41,9 @@ impl Tab {
                 visit.consent != ConsentOutcome::NoDialog
             };
             if is_new || has_answered {
-                (turn, left, has_more) = (0, STAY, true);
+                // No dialog is still to come on a page that is read twice for what follows a rejection.
+                let is_brisk = self.watch.probe.reload && visit.consent == ConsentOutcome::Rejected;
+                (turn, left, has_more) = (if is_brisk { TURNS.len() - 1 } else { 0 }, STAY, true);
             }
             let heard =
                 std::mem::replace(&mut listeners, self.watch.state().calls.gestures.listeners) != listeners;

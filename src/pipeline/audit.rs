@@ -1,16 +1,23 @@
 //! The loads of one audit.
 
 use std::path::PathBuf;
+use std::pin::pin;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
 use futures_util::future::{try_join_all, try_join3};
 use tokio::sync::{Semaphore, oneshot};
+use tokio::time::timeout;
+use url::Url;
 
 use crate::audit::{Audit, Baseline, Context, Stage};
 use crate::browser::{self, Browser, Login};
 use crate::detect::Model;
 use crate::filters::FilterList;
 use crate::visit::{Consent, Job, Probe, Status, Visit, fingerprint};
+
+/// How much longer than the loads the other scheme may take. A firewall never answers for a closed port.
+const OTHER_SCHEME_GRACE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct AuditOptions {
@@ -56,7 +63,12 @@ pub fn audit(
 ) -> Result<Audit> {
     let baseline = options.baseline.as_deref().map(Baseline::read).transpose()?;
     let lists = FilterList::read_all(&options.against, &[])?;
-    let model = options.model.as_deref().map_or_else(Model::shipped, super::read_model)?;
+    let own_model = options.model.as_deref().map(super::read_model).transpose()?;
+    // The browser starts meanwhile.
+    let reading = std::thread::spawn(|| {
+        let model = own_model.map_or_else(Model::shipped, Ok)?;
+        anyhow::Ok((fingerprint(model.to_json()?), model))
+    });
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let login = match &options.cookies {
         Some(path) => Login::read(path, entry)?,
@@ -75,30 +87,49 @@ pub fn audit(
             mobile: options.mobile,
             typing: !options.no_typing,
             session_keys: true,
+            outline: true,
             ..Probe::default()
         },
         ..Job::default()
     };
-    let visits = runtime.block_on(async {
+    let (visits, other_scheme) = runtime.block_on(async {
         let at_once = browser.jobs();
-        loads(&Browser::new(browser)?.logged_in(login.clone()), &job, at_once).await
+        let browser = Browser::new(browser)?.logged_in(login.clone());
+        let (mut loading, mut other) =
+            (pin!(loads(&browser, &job, at_once)), pin!(other_scheme(&browser, entry)));
+        anyhow::Ok(tokio::select! {
+            biased;
+            visits = &mut loading => (visits?, timeout(OTHER_SCHEME_GRACE, other).await.unwrap_or_default()),
+            other = &mut other => (loading.await?, other),
+        })
     })?;
+    let (model_hash, model) = reading.join().expect("reading a model does not panic")?;
     let source = options.model.as_ref().and_then(|path| path.file_name()).unwrap_or("built-in".as_ref());
     let context = Context {
-        model_name: format!("{} ({:.8})", source.display(), fingerprint(model.to_json()?)),
+        model_name: format!("{} ({model_hash:.8})", source.display()),
         model: &model,
         lists: &lists,
         login: login.pairs().collect(),
         cnames_checked,
         allow_unreachable: &options.allow_unreachable,
+        other_scheme: other_scheme.as_ref(),
     };
     let mut audit = Audit::of(&visits, &context).context("no page loaded")?;
     audit.changes = baseline.map(|baseline| baseline.changes(&audit)).transpose()?;
     Ok(audit)
 }
 
-/// Leaving the dialog unanswered and rejecting it begin as soon as one is found. Without one, they
-/// could show nothing new.
+/// Asks the entry's host for its front page over HTTP in place of HTTPS, or the other way round. The
+/// entry's own path may be private, and a port of its own has no counterpart.
+async fn other_scheme(browser: &Browser, entry: &str) -> Option<Visit> {
+    let url = Url::parse(&browser::first_url(entry)).ok().filter(|url| url.port().is_none())?;
+    let entry = format!("{}://{}/", if url.scheme() == "https" { "http" } else { "https" }, url.host_str()?);
+    let probe = Probe { arrival_only: true, ..Probe::default() };
+    browser.visit(Job { entry, block: vec!["*".into()], probe, ..Job::default() }).await.ok()
+}
+
+/// Rejecting takes longest, so it goes first, and is the ordinary visit if no dialog comes. Leaving
+/// the dialog unanswered and accepting it begin as soon as one is found.
 async fn loads(browser: &Browser, job: &Job, at_once: usize) -> Result<Vec<(Stage, Visit)>> {
     let turns = Semaphore::new(at_once.min(4));
     let load = async |stage| {
@@ -111,20 +142,20 @@ async fn loads(browser: &Browser, job: &Job, at_once: usize) -> Result<Vec<(Stag
         let probe = Probe { gpc: stage == Stage::Gpc, reload: stage == Stage::AfterReject, ..job.probe };
         anyhow::Ok((stage, browser.visit(Job { consent, probe, ..job.clone() }).await?))
     };
-    let (accepting, accepted) = oneshot::channel::<()>();
-    let accept = async {
-        let _until_done = accepting;
-        load(Stage::AfterAccept).await
+    let (rejecting, rejected) = oneshot::channel::<()>();
+    let reject = async {
+        let _until_done = rejecting;
+        load(Stage::AfterReject).await
     };
     let others = async {
         tokio::select! {
             biased;
-            () = browser.dialog_found() => try_join_all([Stage::AfterReject, Stage::BeforeConsent].map(&load)).await,
-            _ = accepted => Ok(Vec::new()),
+            () = browser.dialog_found() => try_join_all([Stage::AfterAccept, Stage::BeforeConsent].map(&load)).await,
+            _ = rejected => Ok(Vec::new()),
         }
     };
-    let ((stage, first), gpc, mut visits) = try_join3(accept, load(Stage::Gpc), others).await?;
-    if !first.is_good() {
+    let ((stage, first), gpc, mut visits) = try_join3(reject, load(Stage::Gpc), others).await?;
+    if !first.is_good() && !visits.iter().any(|(_, visit)| visit.is_good()) {
         let hint = match first.status {
             Status::BotWall => "\nhint: with --headed, you can pass the challenge yourself",
             _ => "",

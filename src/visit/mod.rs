@@ -24,7 +24,7 @@ pub use cookie_line::CookieLine;
 pub use domain::{domain_of, domain_of_host, host_of, parents, without_fragment, without_query};
 pub use job::{Consent, Job, Pass};
 pub use look::Look;
-pub use probe::Probe;
+pub use probe::{Outline, Probe};
 pub use request::{Headers, Kind, Request, Response};
 pub use status::{ConsentOutcome, Status};
 
@@ -69,6 +69,8 @@ pub struct Visit {
     pub fields_typed: u32,
     /// The keys of `storage` that end with the tab, if the job asked for them.
     pub session_keys: BTreeSet<String>,
+    /// Empty unless the job asked for it.
+    pub outline: Outline,
 }
 
 impl Visit {

@@ -18,6 +18,10 @@ pub struct Probe {
     pub session_keys: bool,
     /// Cut the first page off from the network once it has been read, and click its buttons.
     pub clicking: bool,
+    /// Keep [`super::Visit::outline`].
+    pub outline: bool,
+    /// Only follow the entry's redirects, without any login's cookies.
+    pub arrival_only: bool,
 }
 
 impl Probe {
@@ -29,4 +33,14 @@ impl Probe {
     pub fn is_off(&self) -> bool {
         *self == Self::default()
     }
+}
+
+/// Where the links and forms of a visit's pages lead.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outline {
+    /// Each link's address and words.
+    pub links: Vec<(String, String)>,
+    /// Each form's target and method.
+    pub forms: Vec<(String, String)>,
 }

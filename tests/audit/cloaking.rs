@@ -1,8 +1,24 @@
-//! Findings that need a DNS server or a recorder, on a visit that is written out.
+//! Trackers behind a name of the site.
 
 use trackhound::audit::{Audit, Context, FindingKind, Stage};
 use trackhound::detect::Model;
 use trackhound::visit::{Kind, Look, Request, Visit};
+
+use crate::run::{found, item, json, script, site, tracker};
+use crate::support::{Pages, name_server};
+
+#[test]
+fn tracker_behind_a_cname_is_found_through_the_dns_server() {
+    let pages = Pages::new()
+        .file("https://stats.site.test/t.js", tracker("stats.site.test"))
+        .file("https://static.site.test/t.js", tracker("static.site.test"));
+    let web =
+        site(&["https://stats.site.test/t.js", "https://static.site.test/t.js"].map(script).concat(), pages);
+    let audit = json(&web, &["--dns", &name_server().to_string()]);
+    assert_eq!(found(&audit, "cname-cloaking"), "vendor.test");
+    assert_eq!(item(&audit["scripts"], "url", "https://stats.site.test/t.js")["party"], "third");
+    assert_eq!(item(&audit["scripts"], "url", "https://static.site.test/t.js")["party"], "first");
+}
 
 #[test]
 fn recorder_behind_an_alias_is_a_third_party() {
@@ -32,6 +48,7 @@ fn recorder_behind_an_alias_is_a_third_party() {
         login: Vec::new(),
         cnames_checked: true,
         allow_unreachable: &[],
+        other_scheme: None,
     };
     let audit = Audit::of(&[(Stage::BeforeConsent, visit)], &context).unwrap();
     let found: Vec<_> = audit.findings.iter().map(|found| (found.kind, found.domain.as_str())).collect();

@@ -29,7 +29,7 @@ fn members_only() -> Pages {
 fn login_cookies_reach_the_site_alone_and_are_shown_nowhere() {
     let web = Web::serve(members_only());
     let (_folder, jar) = file(format!(
-        "site.test\tFALSE\t/\tTRUE\t0\tsid\t{SECRET}\n.stats.test\tTRUE\t/\tTRUE\t0\tme\tprivate\n"
+        "site.test\tFALSE\t/\tFALSE\t0\tsid\t{SECRET}\n.stats.test\tTRUE\t/\tTRUE\t0\tme\tprivate\n"
     ));
     for format in ["text", "json", "csv", "html"] {
         let run = audit(&web, &["--cookies", &jar, "--format", format]);
@@ -37,6 +37,8 @@ fn login_cookies_reach_the_site_alone_and_are_shown_nowhere() {
         assert!(!(run.stdout + &run.stderr).contains(SECRET), "{format}");
     }
     assert!(web.seen().iter().all(|seen| !format!("{:?}", seen.headers).contains("private")));
+    let in_the_clear: Vec<_> = web.seen().into_iter().filter(|seen| seen.url.starts_with("http:")).collect();
+    assert!(!in_the_clear.is_empty() && in_the_clear.iter().all(|seen| !seen.headers.contains_key(COOKIE)));
 }
 
 #[cfg(unix)]

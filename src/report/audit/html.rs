@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{absent, changes_table, conditions, joined, list_effects, load_title, loads_table, size, tone};
+use super::{
+    absent, changes_table, conditions, event_details, joined, list_effects, load_title, loads_table,
+    page_facts, size, tone,
+};
 use crate::audit::{Audit, FindingKind, Outcome, Script, Sent, Stage, StoredKey};
 use crate::parties::Party;
 use crate::render::{Cell, Figure, Html, Page, Table, Tone};
@@ -32,9 +35,11 @@ pub fn html(audit: &Audit) -> String {
         .section("Since the baseline", changes_table(audit).map(|table| table.html()).unwrap_or_default())
         .section("Consent", consent(audit))
         .section("Findings", findings(audit))
+        .section("Events", events(audit))
         .section("Scripts", scripts(audit))
         .section("Third parties", third_parties(audit))
         .section("Cookies and storage", stored(audit))
+        .section("The page", Html::facts(page_facts(audit)))
         .section("How it was made", method(audit))
         .render()
 }
@@ -125,6 +130,27 @@ fn findings(audit: &Audit) -> Html {
     html
 }
 
+fn events(audit: &Audit) -> Html {
+    if audit.events.is_empty() {
+        return Html::default();
+    }
+    let mut rows = Rows::new(audit, &["domain", "event", "what_it_says"]);
+    for event in &audit.events {
+        let cells = [(&event.domain).into(), Cell::code(&event.name), event_details(event).into()];
+        rows.push(cells, &event.stopped_by).detail(facts([
+            (
+                "Personal details",
+                joined(event.matching.iter().map(|(key, meaning)| format!("{key} ({meaning})"))).into(),
+            ),
+            ("Request", Html::code(&event.example)),
+            ("Seen", when(&event.loads).into()),
+        ]));
+    }
+    Html::note(
+        "What pixels and other trackers were told. Personal details let a platform match the visitor to an account, hashed or not.",
+    ) + rows.0.html()
+}
+
 fn verdict(tracker: bool, category: impl ToString) -> Cell {
     Cell::badge(category.to_string(), if tracker { Tone::Bad } else { Tone::Plain })
 }
@@ -158,6 +184,7 @@ fn script_detail(script: &Script) -> Html {
         ("Requests", requests(&script.sent)),
         ("Cookies", joined(cookies).into()),
         ("Storage", joined(keys).into()),
+        ("Listens for", joined(script.listens_to.values().flatten()).into()),
         ("Signatures", joined(&script.techniques).into()),
         ("APIs", apis.collect()),
     ])

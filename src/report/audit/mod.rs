@@ -7,11 +7,11 @@ use std::collections::BTreeSet;
 
 pub use self::html::html;
 pub use self::text::text;
-use crate::audit::{Audit, FindingKind, Gravity, Load, Stage, Subject};
+use crate::audit::{Audit, Event, FindingKind, Gravity, Load, Stage, Subject};
 use crate::render::{Cell, Table, Tone};
 use crate::visit::{ConsentOutcome, Status};
 
-/// A row for each finding, script, request to a third party, cookie, stored key, change and gap.
+/// A row for each fact of the page, finding, event, script, request to a third party, cookie, stored key, change and gap.
 pub fn csv(audit: &Audit) -> String {
     let columns = [
         "record",
@@ -38,6 +38,9 @@ pub fn csv(audit: &Audit) -> String {
     for (name, value) in conditions(audit) {
         row("condition", &[("name", name.into()), ("details", value.into())]);
     }
+    for (name, value) in page_facts(audit) {
+        row("page", &[("name", name.into()), ("details", value.into())]);
+    }
     audit.gaps.iter().for_each(|gap| row("gap", &[("details", gap.into())]));
     for found in &audit.findings {
         row(
@@ -50,6 +53,19 @@ pub fn csv(audit: &Audit) -> String {
                 ("caused_by", found.script.clone().into()),
                 seen(&found.loads),
                 ("stopped_by", joined(&found.stopped_by).into()),
+            ],
+        );
+    }
+    for event in &audit.events {
+        row(
+            "event",
+            &[
+                ("name", (&event.name).into()),
+                ("domain", (&event.domain).into()),
+                ("owner", event.owner.into()),
+                ("details", event_details(event).into()),
+                seen(&event.loads),
+                ("stopped_by", joined(&event.stopped_by).into()),
             ],
         );
     }
@@ -228,6 +244,43 @@ fn conditions(audit: &Audit) -> Vec<(&'static str, String)> {
         ("Time zone", made.time_zone.clone()),
         ("Model", format!("{}, {}", made.model, made.program)),
     ]
+}
+
+/// Those that are known.
+fn page_facts(audit: &Audit) -> Vec<(&'static str, String)> {
+    let page = &audit.page;
+    let https = match (page.offers_https, page.redirects_to_https) {
+        (Some(false), _) => "not offered",
+        (_, Some(true)) => "offered, and HTTP redirects to it",
+        (Some(true), Some(false)) => "offered, but HTTP does not redirect to it",
+        (Some(true), None) => "offered; no answer was seen over HTTP",
+        (None, _) => "not used",
+    };
+    let protections =
+        if page.security_headers.is_empty() { "none".into() } else { joined(&page.security_headers) };
+    let facts = [
+        ("Title", page.title.clone()),
+        ("Reached through", page.redirects.join(" > ")),
+        ("HTTPS", https.into()),
+        ("Security headers", protections),
+        ("Its policy allows", joined(&page.policy_hosts)),
+        ("Own hosts", joined(&page.own_hosts)),
+        ("Social links", joined(&page.social_links)),
+        ("Notices", joined(&page.notice_links)),
+    ];
+    facts.into_iter().filter(|(_, value)| !value.is_empty()).collect()
+}
+
+/// `a page was viewed; with e-mail address; account 123; data: value`
+fn event_details(event: &Event) -> String {
+    let parts = [
+        ("", joined(event.meaning)),
+        ("with ", joined(event.matching.values().collect::<BTreeSet<_>>())),
+        ("account ", joined(&event.accounts)),
+        ("data: ", joined(&event.data)),
+    ];
+    let parts = parts.iter().filter(|(_, text)| !text.is_empty());
+    parts.map(|(label, text)| format!("{label}{text}")).collect::<Vec<_>>().join("; ")
 }
 
 fn size(bytes: Option<u64>) -> Cell {

@@ -1,6 +1,8 @@
 //! The audit in a terminal: the verdict, and then as much as fits a few screens.
 
-use super::{absent, changes_table, conditions, joined, list_effects, loads_table};
+use super::{
+    absent, changes_table, conditions, event_details, joined, list_effects, loads_table, page_facts,
+};
 use crate::audit::{Audit, FindingKind, Script};
 use crate::parties::Party;
 use crate::render::{Table, terminal_line};
@@ -54,6 +56,15 @@ pub fn text(audit: &Audit) -> String {
         None => {}
     }
     findings(&mut out, audit);
+    if !audit.events.is_empty() {
+        out.heading("Events");
+        let lines = audit.events.iter().map(|event| {
+            let parts =
+                [event.name.clone(), event_details(event)].into_iter().filter(|part| !part.is_empty());
+            format!("{}: {}", event.domain, parts.collect::<Vec<_>>().join("; "))
+        });
+        out.some(2, lines.collect());
+    }
     let scripts: Vec<_> =
         audit.scripts.iter().filter(|script| script.tracker || script.party == Party::Third).collect();
     if !scripts.is_empty() {
@@ -74,6 +85,8 @@ pub fn text(audit: &Audit) -> String {
         }
         out.table(&table);
     }
+    out.heading("The page");
+    page_facts(audit).into_iter().for_each(|(name, value)| out.add(2, format!("{name:<19}{value}")));
     out.0.push('\n');
     conditions(audit).into_iter().for_each(|(name, value)| out.add(0, format!("{name:<11}{value}")));
     out.heading("--format html shows every request, cookie and API.");
@@ -124,6 +137,7 @@ fn script(out: &mut Lines, script: &Script) {
         "Cookies",
         joined(script.cookies.iter().map(|cookie| format!("{} ({})", cookie.name, cookie.lifetime()))),
     );
+    out.fact("Listens to", joined(script.listens_to.keys()));
     out.fact("Storage", joined(script.storage.iter().map(|stored| &stored.key)));
     out.fact("Stopped by", joined(&script.stopped_by));
 }
