@@ -48,7 +48,8 @@ struct Link {
 impl Tab {
     /// Leaves `home`, and returns up to `count` of the pages it links to.
     pub async fn leave_for_further_pages(&self, home: &str, count: usize) -> Result<Vec<String>, Failure> {
-        let links: Vec<Link> = self.page("links").await?.unwrap_or_default();
+        let mut links: Vec<Link> = self.page("links").await?.unwrap_or_default();
+        links.retain(|link| self.watch.route.player.as_ref().is_none_or(|player| player.has_page(&link.url)));
         // A page's content security policy would apply to our request for robots.txt.
         self.leave(false).await?;
         let Ok(home) = Url::parse(home) else { return Ok(Vec::new()) };

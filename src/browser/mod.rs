@@ -20,6 +20,7 @@ mod probe;
 mod process;
 mod read;
 mod record;
+mod replay;
 mod reports;
 mod route;
 mod sockets;
@@ -65,7 +66,9 @@ pub struct Browser {
 }
 
 impl Browser {
-    pub fn new(options: Options) -> Result<Self> {
+    pub fn new(mut options: Options) -> Result<Self> {
+        // A replay has no certificate that a browser would trust, and no connection to protect.
+        options.insecure |= !options.replay.is_empty();
         let program = find::browser(options.browser.as_deref(), options.headed)?;
         let secret = format!("a{:032x}", rand::random::<u128>());
         Ok(Self {
@@ -108,6 +111,7 @@ impl Browser {
             browser: chromium.version.clone(),
             callers: true,
             payloads: true,
+            replayed: false,
         };
         let started = jiff::Timestamp::now().as_second();
         let mut visit =
@@ -150,6 +154,7 @@ impl Browser {
         if visit.status == Status::Ok {
             visit.aliases = self.routes.aliases(&visit).await;
         }
+        watch.route.player.iter().for_each(|player| replay::disown_stand_ins(player, &mut visit));
         visit.duration_ms = start.elapsed().as_millis() as u32;
         Ok(visit)
     }

@@ -22,6 +22,9 @@ pub struct Options {
     /// Send everything through this http://, https:// or socks5:// proxy, and resolve no name here
     #[arg(long, value_name = "URL")]
     pub proxy: Option<Proxy>,
+    /// Load pages from these HAR, WARC or WACZ files, or folders of them, and use no network
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    pub replay: Vec<PathBuf>,
     /// Accept any TLS certificate
     #[arg(long)]
     pub insecure: bool,

@@ -1,10 +1,11 @@
-//! The way from a visit to the network: through our guard, or through the user's proxy.
+//! The way from a visit to the network: through our guard, through the user's proxy, or to a replay.
 //!
-//! Either way the browser itself can resolve no name and reach no address but the proxy's. So a
+//! In each case the browser itself can resolve no name and reach no address but the proxy's. So a
 //! host that is told to bypass the proxy is a host that is refused.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -13,8 +14,8 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::Options;
-use crate::net::{Dns, Guard, PRIVATE_NAMES, Refusal, is_private_host, private_networks};
+use super::{Options, replay};
+use crate::net::{Dns, Guard, PRIVATE_NAMES, Player, Refusal, Replay, is_private_host, private_networks};
 use crate::visit::{Visit, domain_of_host, host_of};
 
 /// Hosts of one site whose CNAME chains are looked up, and how long that may take.
@@ -66,6 +67,7 @@ pub struct Routes {
     pub proxy: Option<Proxy>,
     dns: Option<Dns>,
     public_only: bool,
+    replay: Option<Arc<Replay>>,
     /// The one name that the browser can resolve. It is secret, so that no page can ask for it.
     gateway: String,
 }
@@ -75,20 +77,27 @@ pub struct Route {
     /// The parameters of `Target.createBrowserContext`.
     pub context: Value,
     pub guard: Option<Guard>,
+    pub player: Option<Player>,
 }
 
 impl Routes {
     pub fn new(options: &Options, secret: &str) -> Result<Self> {
+        let secret_name = format!("{secret}.invalid");
+        if !options.replay.is_empty() {
+            let replay = Some(replay::open(&options.replay)?.into());
+            return Ok(Self { proxy: None, dns: None, public_only: false, replay, gateway: secret_name });
+        }
         let resolves = options.proxy.is_none() || options.dns.is_some();
         let gateway = match &options.proxy {
             // Its certificate is for its own name.
             Some(proxy) if proxy.scheme == "https" && !options.insecure => proxy.host.clone(),
-            _ => format!("{secret}.invalid"),
+            _ => secret_name,
         };
         Ok(Self {
             proxy: options.proxy.clone(),
             dns: resolves.then(|| Dns::new(options.dns)).transpose()?,
             public_only: options.public_only,
+            replay: None,
             gateway,
         })
     }
@@ -105,9 +114,10 @@ impl Routes {
         for host in no_sockets.iter().filter(|host| !self.gateway.ends_with(**host)) {
             refused.extend(["ws://", "ws://*.", "wss://", "wss://*."].map(|start| format!("{start}{host}")));
         }
-        let mut guard = None;
+        let (mut guard, mut player) = (None, None);
         let (scheme, port) =
-            match (&self.proxy, &self.dns) {
+            match (&self.proxy, &self.replay) {
+                (_, Some(replay)) => ("socks5", player.insert(replay.play().await?).port()),
                 (Some(proxy), _) => {
                     if self.public_only || !is_private_host(listed_host) {
                         refused.push("<local>".into());
@@ -118,13 +128,17 @@ impl Routes {
                     }
                     (proxy.scheme, proxy.port)
                 }
-                (None, dns) => {
-                    let dns = dns.clone().expect("there is a resolver wherever there is no proxy");
+                (None, None) => {
+                    let dns = self.dns.clone().expect("there is a resolver wherever there is no proxy");
                     ("socks5", guard.insert(Guard::start(dns, listed_host, self.public_only).await?).port())
                 }
             };
         let server = format!("{scheme}://{}:{port}", self.gateway);
-        Ok(Route { context: json!({ "proxyServer": server, "proxyBypassList": refused.join(";") }), guard })
+        Ok(Route {
+            context: json!({ "proxyServer": server, "proxyBypassList": refused.join(";") }),
+            guard,
+            player,
+        })
     }
 
     /// The CNAME chains of the site's own hosts, behind which a third party may stand.

@@ -84,8 +84,29 @@ impl Command {
     }
 }
 
+/// `--replay` takes every word up to the next option, so in `--replay a.har b.har sites.txt` its last
+/// is the command's own argument.
+fn parse() -> Result<Cli, clap::Error> {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    Cli::try_parse_from(&words).or_else(|error| {
+        let is_missing = error.kind() == clap::error::ErrorKind::MissingRequiredArgument;
+        let Some(option) = words.iter().rposition(|word| is_missing && word == "--replay") else {
+            return Err(error);
+        };
+        let is_value =
+            |word: &&std::ffi::OsString| *word == "-" || !word.as_encoded_bytes().starts_with(b"-");
+        let values = words[option + 1..].iter().take_while(is_value).count();
+        if values < 2 {
+            return Err(error);
+        }
+        let last = words.remove(option + values);
+        words.extend(["--".into(), last]);
+        Cli::try_parse_from(words)
+    })
+}
+
 pub fn run() -> ExitCode {
-    match Cli::try_parse().map_or_else(|error| error.exit(), |cli| cli.command.run()) {
+    match parse().map_or_else(|error| error.exit(), |cli| cli.command.run()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {

@@ -6,16 +6,16 @@
 
 use std::collections::HashMap;
 use std::io::{self, ErrorKind};
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, SocketAddr};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::select_ok;
-use tokio::io::{AsyncReadExt, AsyncWriteExt, copy_bidirectional};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::task::JoinSet;
+use tokio::io::copy_bidirectional;
+use tokio::net::TcpStream;
 
+use super::socks::{self, Relay};
 use super::{Dns, is_private};
 
 /// The head start that each of a host's addresses has over the next.
@@ -31,9 +31,8 @@ pub enum Refusal {
 
 /// The relay of one visit; it stops when dropped.
 pub struct Guard {
-    port: u16,
+    relay: Relay,
     policy: Arc<Policy>,
-    _serving: JoinSet<()>,
 }
 
 struct Policy {
@@ -56,22 +55,13 @@ impl Guard {
         let listed = (listed_host.to_owned(), addresses);
         let policy =
             Arc::new(Policy { dns, listed, trusted, refusals: <_>::default(), private: <_>::default() });
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let mut guard =
-            Self { port: listener.local_addr()?.port(), policy: policy.clone(), _serving: JoinSet::new() };
-        guard._serving.spawn(async move {
-            let mut relays = JoinSet::new();
-            while let Ok((browser, _)) = listener.accept().await {
-                while relays.try_join_next().is_some() {}
-                relays.spawn(relay(browser, policy.clone()));
-            }
-        });
-        Ok(guard)
+        let serving = policy.clone();
+        Ok(Self { relay: Relay::start(move |browser| relay(browser, serving.clone())).await?, policy })
     }
 
     /// The port on 127.0.0.1.
     pub fn port(&self) -> u16 {
-        self.port
+        self.relay.port()
     }
 
     /// The page now comes from `host`. Once that is a public one, private addresses close for good.
@@ -114,28 +104,13 @@ impl Policy {
     }
 }
 
-/// RFC 1928 as Chromium speaks it: no authentication, and every host sent as a name.
 async fn relay(mut browser: TcpStream, policy: Arc<Policy>) -> io::Result<()> {
-    const CONNECT_BY_NAME: [u8; 4] = [5, 1, 0, 3];
-    browser.set_nodelay(true)?;
-    browser.read_exact(&mut [0; 3]).await?;
-    browser.write_all(&[5, 0]).await?;
-    let mut command = [0; 4];
-    browser.read_exact(&mut command).await?;
-    if command != CONNECT_BY_NAME {
-        return Ok(());
-    }
-    let mut name = vec![0; browser.read_u8().await?.into()];
-    browser.read_exact(&mut name).await?;
-    let port = browser.read_u16().await?;
-    let name = String::from_utf8_lossy(&name);
-    let host = if name.contains(':') { format!("[{name}]") } else { name.trim_end_matches('.').to_owned() };
-
+    let (host, port) = socks::destination(&mut browser).await?;
     let server = policy.connect(&host, port).await;
     if let Err(refusal) = server {
         policy.refusals.lock().unwrap().insert(host, refusal);
     }
-    browser.write_all(&[5, u8::from(server.is_err()), 0, 1, 0, 0, 0, 0, 0, 0]).await?;
+    socks::reply(&mut browser, server.is_ok()).await?;
     if let Ok(mut server) = server {
         server.set_nodelay(true)?;
         copy_bidirectional(&mut browser, &mut server).await?;

@@ -97,6 +97,9 @@ pub struct Observer {
     pub callers: bool,
     /// Whether request headers and bodies, and the values of calls, were recorded.
     pub payloads: bool,
+    /// Whether the pages came from a capture, and not from the web.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub replayed: bool,
 }
 
 impl Observer {

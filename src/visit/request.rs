@@ -37,6 +37,9 @@ pub struct Request {
     /// Whether it started after the button that answered the consent dialog was pressed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub after_consent: bool,
+    /// Whether it was made in a replay whose capture lacks the answer.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub uncaptured: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
