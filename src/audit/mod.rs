@@ -83,6 +83,8 @@ pub struct Conditions {
     pub screen: String,
     pub mobile: bool,
     pub logged_in: bool,
+    /// Whether the pages came from a capture.
+    pub replayed: bool,
     pub cnames_checked: bool,
     pub fields_typed: u32,
     pub further_pages: Vec<String>,
@@ -170,6 +172,7 @@ impl Conditions {
             screen: device("screen"),
             mobile: first.job.probe.mobile,
             logged_in: !context.login.is_empty(),
+            replayed: first.observer.replayed,
             cnames_checked: context.cnames_checked,
             fields_typed: visits.iter().map(|(_, visit)| visit.fields_typed).max().unwrap_or(0),
             further_pages: first.further_pages.iter().map(|page| secrets.file(page)).collect(),

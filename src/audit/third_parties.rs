@@ -8,7 +8,7 @@ use super::Stage;
 use super::load::{Contact, Examined, narrow};
 use crate::detect::{Category, Evidence};
 use crate::net::is_private_host;
-use crate::visit::{Status, shape, without_query};
+use crate::visit::{Kind, Status, shape, without_query};
 
 #[derive(Debug, Serialize)]
 pub struct ThirdParty {
@@ -21,6 +21,9 @@ pub struct ThirdParty {
     pub hosts: BTreeSet<String>,
     /// Those of the hosts that could not be reached in any load.
     pub unreachable: BTreeSet<String>,
+    /// In a replay, those of the hosts with a script that the capture lacks.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub uncaptured: BTreeSet<String>,
     pub loads: BTreeSet<Stage>,
     /// The loads in which it is a tracker.
     pub tracks_in: BTreeSet<Stage>,
@@ -101,6 +104,7 @@ pub fn of(loads: &[Examined]) -> Vec<ThirdParty> {
             hosts: hosts(|_| true),
             unreachable: &hosts(is_cut_off)
                 - &hosts(|contact| contact.request.response.is_some() && !is_cut_off(contact)),
+            uncaptured: hosts(|contact| contact.request.uncaptured && contact.request.kind == Kind::Script),
             loads: stages(|_| true),
             tracks_in: stages(|contact| contact.tracks()),
             requests: sent(seen.iter().copied()),

@@ -32,6 +32,11 @@ pub fn gaps(visits: &[(Stage, Visit)], third_parties: &[ThirdParty], allowed: &[
             hosts.join(", ")
         ));
     }
+    let hosts = third_parties.iter().flat_map(|party| &party.uncaptured).map(String::as_str);
+    let hosts: Vec<_> = hosts.filter(|host| !is_allowed(host)).collect();
+    if !hosts.is_empty() {
+        gaps.push(format!("The capture lacks scripts of {}, so they did not run.", hosts.join(", ")));
+    }
     for (stage, visit) in visits {
         let problems = (!visit.is_good()).then(|| format!("the page did not load: {}", visit.reason));
         let stayed = (visit.consent == ConsentOutcome::Failed)

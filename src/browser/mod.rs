@@ -87,6 +87,10 @@ impl Browser {
         Self { login, ..self }
     }
 
+    pub fn is_replaying(&self) -> bool {
+        !self.options.replay.is_empty()
+    }
+
     /// Returns once any visit has found a consent dialog.
     pub async fn dialog_found(&self) {
         self.dialog_found.notified().await;

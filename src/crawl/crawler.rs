@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use indicatif::ProgressBar;
 use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
@@ -42,6 +42,10 @@ impl CrawlerOptions {
         if self.queue.queue.is_none() {
             return Crawler::new(self.browser.clone());
         }
+        ensure!(
+            self.browser.replay.is_empty(),
+            "with --queue the workers load the pages, so give --replay to each of them and not here"
+        );
         if format!("{:?}", self.browser) != format!("{:?}", browser::Options::default()) {
             say(
                 "warning: with --queue, --proxy and the other browser options have no effect here; give them to each worker",
@@ -77,6 +81,9 @@ impl Crawler {
     /// Does the jobs that `store` does not answer yet, so a run that was cut off resumes. A visit
     /// that our own network spoilt is no answer, and neither is any if every one failed.
     pub fn run(&mut self, store: &Store, jobs: Vec<Job>, label: &str) -> Result<()> {
+        if let Visitor::Here { browser, .. } = &self.visitor {
+            keep_to_one_web(store, browser.is_replaying())?;
+        }
         let answers: Vec<_> = jobs.iter().map(|job| store.answer(job)).collect::<Result<_>>()?;
         let any_good = answers.contains(&Some(Status::Ok));
         let mut run = Run::new(&self.visitor, store, label, jobs.len());
@@ -96,6 +103,20 @@ impl Crawler {
         let ended = self.runtime.block_on(run.finish());
         run.bar.finish_and_clear();
         ended
+    }
+}
+
+/// A recorded page differs from the live one, so comparing the two would blame the list for it.
+fn keep_to_one_web(store: &Store, is_replaying: bool) -> Result<()> {
+    let is_imported = store.setting("origin")?.is_some_and(|origin| origin.starts_with("import"));
+    let has_visits = store.count(if is_imported { &Pass::Blocked } else { &Pass::Open })? > 0;
+    match (store.setting("replayed")?.is_some_and(|was| was == "true"), is_replaying) {
+        (true, false) if has_visits => {
+            bail!("this folder's pages were replayed; give the same --replay again")
+        }
+        (false, true) if has_visits => bail!("this folder's pages were loaded live; leave out --replay"),
+        (was, is) if was == is => Ok(()),
+        _ => store.set("replayed", &is_replaying.to_string()),
     }
 }
 

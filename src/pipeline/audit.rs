@@ -78,7 +78,7 @@ pub fn audit(
         }
         None => Login::default(),
     };
-    let cnames_checked = browser.proxy.is_none() || browser.dns.is_some();
+    let cnames_checked = browser.replay.is_empty() && (browser.proxy.is_none() || browser.dns.is_some());
     let job = Job {
         entry: entry.to_owned(),
         further_pages: options.pages,

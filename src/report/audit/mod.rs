@@ -200,6 +200,7 @@ fn absent(audit: &Audit) -> (Vec<&'static str>, Vec<String>) {
             }
             TrackingAfterRejection if !has(ConsentOutcome::Rejected) => "consent could not be rejected",
             KeyLogging | FormLeak if audit.conditions.fields_typed == 0 => "nothing was typed",
+            CnameCloaking if audit.conditions.replayed => "a capture holds no DNS",
             CnameCloaking if !audit.conditions.cnames_checked => "with --proxy it needs --dns",
             _ => {
                 not_found.push(kind.title());
@@ -229,7 +230,7 @@ fn conditions(audit: &Audit) -> Vec<(&'static str, String)> {
     let made = &audit.conditions;
     let device = if made.mobile { "phone" } else { "desktop" };
     vec![
-        ("Date", made.date.clone()),
+        ("Date", format!("{}{}", made.date, if made.replayed { ", replayed from a capture" } else { "" })),
         ("Pages", joined([&audit.url].into_iter().chain(&made.further_pages))),
         (
             "Browser",

@@ -1,0 +1,197 @@
+//! `import` of HAR files.
+
+use serde_json::{Value, json};
+use trackhound::visit::{Kind, Status};
+
+use crate::captures::{SCRIPT, entry, gzip, har, page, pairs, redirect, request, run, visits, with};
+use crate::run::{Folder, stderr};
+
+fn imported(name: &str, file: impl AsRef<[u8]>) -> (Folder, String) {
+    let (input, out) = (Folder::new(&format!("{name}-in")), Folder::new(name));
+    let said = stderr(&run(&["import", &input.write("saved", file), "--out", out.path()]).success());
+    (out, said)
+}
+
+fn sent_by(script: &str, entry: Value) -> Value {
+    with(entry, [("_initiator", json!({ "type": "script", "stack": { "callFrames": [{ "url": script }] } }))])
+}
+
+/// A page with an analytics script, a slider and a weather widget, as Chrome saves it.
+fn shop(number: u64) -> Vec<Value> {
+    let (home, id) = (
+        format!("https://shop{number}.test/"),
+        format!("{:x}", (number + 1).wrapping_mul(0x9f3a_7c15_d2b4_e681)),
+    );
+    let cached = |entry| with(entry, [("response/headers", pairs(&[("Cache-Control", "max-age=31536000")]))]);
+    let hit =
+        format!("https://in.meter.test/p.gif?v=1&u={id}&dl={home}&sr=1920x1080&ul=en-US&z=1713088376386");
+    let hit = with(
+        entry(&hit, "image/gif", &"x".repeat(43)),
+        [("response/headers", pairs(&[("Cache-Control", "no-store")]))],
+    );
+    let entries = [
+        page(&home, ""),
+        entry("https://cdn.meter.test/m.js", SCRIPT, &"x".repeat(9000)),
+        cached(entry("https://libs.test/slider.js", SCRIPT, &"x".repeat(30_000))),
+        entry("https://sky.test/widget.js", SCRIPT, &"x".repeat(9000)),
+        sent_by("https://cdn.meter.test/m.js", hit),
+        sent_by(
+            "https://sky.test/widget.js",
+            entry("https://sky.test/now?city=oslo", "application/json", &"x".repeat(900)),
+        ),
+        with(
+            entry(&format!("{home}basket"), "application/json", "[]"),
+            [("request/headers", pairs(&[("Cookie", &format!("_m={id}"))]))],
+        ),
+    ];
+    entries.map(|entry| with(entry, [("pageref", home.as_str().into())])).into()
+}
+
+#[test]
+fn har_alone_yields_a_list_with_the_tracker_and_without_the_library_or_the_widget() {
+    let (out, said) = imported("har-only", gzip(har((0..5).flat_map(shop))));
+    assert!(
+        said.contains("5 visits cannot show which APIs") && !said.contains("which script made"),
+        "{said}"
+    );
+    out.run("classify", &[]).success();
+    assert!(out.blocks("in.meter.test/p.gif?v=1"));
+    let is_tracker = |script| out.row("scripts.csv", "url", script)["tracker"] == "true";
+    assert_eq!(["https://cdn.meter", "https://libs", "https://sky"].map(is_tracker), [true, false, false]);
+    assert!(!out.blocks("sky.test/now?city=oslo") && !out.blocks("libs.test/slider.js"));
+}
+
+#[test]
+fn each_tools_way_to_name_kinds_and_initiators_is_read() {
+    let (inner, outer) = ("https://t.test/inner.js", "https://t.test/outer.js");
+    let stack = json!({ "stack": { "callFrames": [{ "url": inner }, { "url": "" }, { "url": inner }], "parent": { "callFrames": [{ "url": outer }] } } });
+    let asked = |name: &str| entry(&format!("https://t.test/{name}"), "", "");
+    let entries = [
+        redirect("http://a.test/", "HTTPS://www.a.test/#top"),
+        page("https://www.a.test/", ""),
+        with(asked("chrome"), [("_resourceType", "ping".into()), ("_initiator", stack.clone())]),
+        with(
+            asked("sitespeed"),
+            [("_initiator", inner.into()), ("_initiator_detail", stack.to_string().into())],
+        ),
+        with(asked("wpt"), [("_request_type", "XHR".into()), ("_initiator", inner.into())]),
+        with(
+            asked("playwright"),
+            [("request/headers", pairs(&[("Sec-Fetch-Dest", "iframe")])), ("response/status", (-1).into())],
+        ),
+        with(
+            asked("firefox"),
+            [
+                ("request/headers", pairs(&[("Accept", "image/avif,*/*")])),
+                ("response/headersSize", Value::Null),
+            ],
+        ),
+        redirect("https://t.test/safari", "/safari.js"),
+        entry("https://t.test/safari.js", SCRIPT, "1"),
+        with(asked("preflight"), [("request/method", "OPTIONS".into())]),
+        entry("data:image/gif;base64,AAAA", "image/gif", ""),
+    ];
+    let utf16: Vec<_> =
+        format!("\u{feff}{}", har(entries)).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let [visit] = &visits(&imported("har-tools", utf16).0)[..] else { panic!("not one visit") };
+    assert_eq!(
+        (visit.first_url.as_str(), visit.final_url.as_deref()),
+        ("http://a.test/", Some("https://www.a.test/"))
+    );
+    use Kind::*;
+    let kinds = Vec::from_iter(visit.requests.iter().map(|request| request.kind));
+    assert_eq!(kinds, [Page, Page, Ping, Other, Fetch, Frame, Image, Script, Script]);
+    assert_eq!(request(visit, "chrome").initiators, [inner, outer]);
+    assert_eq!(request(visit, "sitespeed").initiators, [inner, outer]);
+    assert_eq!(request(visit, "wpt").initiators, [inner]);
+    assert_eq!(request(visit, "playwright").response, None);
+}
+
+#[test]
+fn one_tab_that_moves_from_site_to_site_makes_a_visit_of_each() {
+    let top = |url| with(page(url, ""), [("request/headers", pairs(&[("sec-fetch-dest", "document")]))]);
+    let entries = [
+        top("https://a.test/"),
+        page("https://frame.test/", ""),
+        top("https://a.test/more"),
+        top("https://b.test/"),
+        entry("https://t.test/b.js", SCRIPT, "1"),
+        with(
+            top("https://c.test/"),
+            [
+                ("response/status", 0.into()),
+                ("response/content", json!({})),
+                ("response/_error", "net::ERR_NAME_NOT_RESOLVED".into()),
+            ],
+        ),
+    ];
+    let (out, said) = imported("har-tab", har(entries));
+    let visits = visits(&out);
+    let summary = Vec::from_iter(
+        visits.iter().map(|visit| (visit.first_url.as_str(), visit.status, visit.requests.len())),
+    );
+    assert_eq!(
+        summary,
+        [
+            ("https://a.test/", Status::Ok, 3),
+            ("https://b.test/", Status::Ok, 2),
+            ("https://c.test/", Status::Dns, 1)
+        ]
+    );
+    assert_eq!(visits[0].further_pages, ["https://a.test/more"]);
+    assert!(said.contains("2 visits cannot show which script made a request"), "{said}");
+}
+
+#[test]
+fn no_cookie_or_token_reaches_the_database_or_a_published_file() {
+    let secrets = ["s3ss10n7f3a9c21", "b34r3rT0k3n99x", "pl4nt3d5e7c00k1e", "hunter", "opensesame"];
+    let [session, bearer, planted, word, password] = secrets;
+    let login = pairs(&[
+        ("Cookie", &format!("sid={session}; name={word}")),
+        ("Authorization", &format!("Bearer {bearer}")),
+    ]);
+    let planting = pairs(&[("Set-Cookie", &format!("t={planted}; Max-Age=31536000"))]);
+    let private = |number| {
+        let mut entries = shop(number);
+        entries[0]["request"]["url"] =
+            format!("https://me:{password}@shop{number}.test/{session}/?t={bearer}").into();
+        entries[0]["request"]["headers"] = login.clone();
+        entries[4]["response"]["headers"] = planting.clone();
+        entries.push(entry(
+            &format!("https://cdn.meter.test/{session}.js?{planted}&a=%3D{bearer}"),
+            SCRIPT,
+            "1",
+        ));
+        entries
+    };
+    let (out, _) = imported("har-private", har((0..4).flat_map(private)));
+    out.run("classify", &[]).success();
+    let files =
+        std::fs::read_dir(&out.0).unwrap().filter_map(|file| std::fs::read(file.unwrap().path()).ok());
+    let all = String::from_utf8_lossy(&files.flatten().collect::<Vec<_>>()).into_owned()
+        + &format!("{:?}", visits(&out));
+    assert_eq!(Vec::from_iter(secrets.into_iter().filter(|secret| all.contains(secret))), [""; 0]);
+    assert!(out.blocks("in.meter.test/p.gif?v=1"));
+    assert!(
+        out.read("requests.csv").contains("identifier"),
+        "a stand-in still shows that an identifier was sent"
+    );
+}
+
+#[test]
+fn bad_files_and_a_bomb_among_good_ones_are_named_and_skipped() {
+    let (input, out) = (Folder::new("har-bad-in"), Folder::new("har-bad"));
+    input.write("good.har.zst", zstd::encode_all(har(shop(0)).as_bytes(), 1).unwrap());
+    input.write("cut.har", &har(shop(1))[..5000]);
+    input.write("pageless.har", har([entry("https://t.test/t.js", SCRIPT, "1")]));
+    input.write("bomb.har.zst", zstd::encode_all(&vec![b' '; 16 << 20][..], 1).unwrap().repeat(4000));
+    let said = stderr(&run(&["import", input.path(), "--out", out.path()]).success());
+    for problem in [
+        "cut.har\": it is no whole HAR",
+        "pageless.har\": it holds no page",
+        "bomb.har.zst\": it is larger than 256 MB",
+    ] {
+        assert!(said.contains(problem), "{said}");
+    }
+    assert_eq!(out.rows("sites.csv").len(), 1);
+}
