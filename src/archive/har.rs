@@ -100,14 +100,17 @@ impl Content {
         self.encoding.0 != "base64"
     }
 
-    /// `None` if the file lacks it.
+    /// `None` if the file lacks all or some of it.
     pub fn body(self) -> Option<Vec<u8>> {
         let is_text = self.is_text();
         let Some(mut text) = self.text.filter(|text| !text.is_empty()).map(ByteBuf::into_vec) else {
             return (self.size.0 == Some(0)).then(Vec::new);
         };
         if is_text {
-            return Some(text);
+            // Tools cut long bodies short, and Firefox does so at 1 MiB. Only UTF-16 halves by itself.
+            let whole = self.size.0.unwrap_or(0);
+            let is_cut = whole > if text.len() == 1 << 20 { 1 << 20 } else { 2 * text.len() as u64 + 2 };
+            return (!is_cut).then_some(text);
         }
         text.retain(|byte| !byte.is_ascii_whitespace());
         BASE64_STANDARD.decode(text).ok()

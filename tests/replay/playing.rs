@@ -193,7 +193,8 @@ fn generate_lists_a_tracker_whose_beacons_the_captures_lack_and_never_goes_live(
 fn capture_without_an_answer_is_refused_with_its_cause() {
     let input = Folder::new("no-answer");
     let bodiless = with(page("https://a.test/", ""), [("response/content/text", Value::Null)]);
-    input.write("headers.har", har([bodiless]));
+    let cut = with(page("https://a.test/", ""), [("response/content/size", 90_000.into())]);
+    input.write("headers.har", har([bodiless, cut]));
     input.write("cut.warc", "WARC/1.0\r\nWARC-Type: response\r\nContent-Length: 99999999999\r\n\r\nHTTP");
     input.write("bomb.har", zstd::encode_all(&vec![0; 16 << 20][..], 1).unwrap().repeat(4000));
     let said = stderr(&run(&["audit", "--replay", input.path(), "a.test"]).code(1));

@@ -19,6 +19,7 @@ use crate::archive::{self, Member, har};
 
 /// A HAR file in UTF-16 is read whole.
 const LONGEST_UTF16: u64 = 256 << 20;
+const EMPTY_BYTES: u64 = 40;
 const FOREIGN: &str = "it is no HAR, WARC or WACZ file";
 
 pub struct Capture {
@@ -140,8 +141,9 @@ impl Reader {
         let is_text = content.is_text();
         let is_pixel = record.header("content-type").starts_with("image/") && content.size.0 <= Some(100);
         let is_empty = record.status == 204 || record.is_redirect() || record.header("content-length") == "0";
-        let is_sent_empty =
-            answered.body_size.0.is_none_or(|size| size == 0) && record.header("content-length").is_empty();
+        // Chunks and compression make a few bytes of nothing. More are a body that was not saved.
+        let sent = answered.body_size.0.max(record.header("content-length").parse().ok());
+        let is_sent_empty = sent <= Some(EMPTY_BYTES);
         record.body = match content.body() {
             Some(body) if !body.is_empty() => body.into(),
             _ if is_empty => <_>::default(),
@@ -218,6 +220,7 @@ impl Reader {
             Err(error) => bail!("cannot unpack it: {}", self.full.insert(error)),
         };
         let (status, bytes, span) = (record.status, record.body.len(), (start, packed.len()));
-        Ok(Some(Listed { url, method, status, bytes, source: self.source, span, payload: None }))
+        let is_html = record.header("content-type").starts_with("text/html");
+        Ok(Some(Listed { url, method, status, bytes, is_html, source: self.source, span, payload: None }))
     }
 }

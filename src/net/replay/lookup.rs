@@ -28,6 +28,7 @@ pub struct Listed {
     pub method: Option<String>,
     pub status: u16,
     pub bytes: usize,
+    pub is_html: bool,
     /// The number of its file.
     pub source: u32,
     pub span: Span,
@@ -102,9 +103,11 @@ impl Index {
             let is_same_path = shape::before_values(listed.url.path()) == shape::before_values(url.path());
             let is_close = is_same_path && asked.symmetric_difference(&recorded).all(|one| is_volatile(one));
             let is_receipt = listed.bytes <= RECEIPT_BYTES && listed.status < 300;
-            let fits = listed.method.as_ref().is_none_or(|recorded| recorded == method)
-                && (is_close || (!is_page && (is_home || is_receipt)));
             let shared_names = recorded.iter().filter(|one| names.contains(&one.split('=').next())).count();
+            // The front page does not answer `/?part=menu`, or it would load itself for ever.
+            let is_alike = !listed.is_html || shared_names * 2 >= asked.len().max(recorded.len());
+            let fits = listed.method.as_ref().is_none_or(|recorded| recorded == method)
+                && (is_close || (!is_page && is_alike && (is_home || is_receipt)));
             // An address that was asked for twice gets its answers in turn, and then the last for good.
             let turn = if history.served.contains(&listed.span) { Err(at) } else { Ok(Reverse(at)) };
             let likeness = (is_same_path, asked.intersection(&recorded).count(), shared_names);
@@ -131,7 +134,9 @@ mod tests {
                    t.test/ad;sz=1;ord=12345 s.test/?page=home";
         for (source, urls) in [(1, own), (2, "t.test/tag.js?id=TAG-22 t.test/lib.js?v=2&r=0.123456")] {
             for url in urls.split(' ').map(|url| Url::parse(&format!("https://{url}")).unwrap()) {
+                let is_html = url.path() == "/";
                 index.add(Listed {
+                    is_html,
                     url,
                     method: None,
                     status: 200,
@@ -159,6 +164,7 @@ mod tests {
             ("https://t.test/tag.js?id=TAG-11", false, None),
             ("https://u.test/w.js?part=a", false, None),
             ("https://s.test/?page=about", true, None),
+            ("https://s.test/?part=menu", false, None),
             ("https://s.test/?page=home&t=1800000000", true, Some("s.test/?page=home")),
         ] {
             assert_eq!(found(asked, is_page).as_deref(), recorded, "{asked}");
