@@ -30,9 +30,17 @@ pub fn answer(scene: &Scene, at: usize, sender: &Conduct, is_widget: bool) -> An
     let mut readers = stack.take_while(|conduct| !std::ptr::eq(*conduct, sender)).chain([sender]);
     let request = last_hop(&scene.visit.requests[at..]);
     let bytes = body_bytes(request);
+    let exposes_headers = request
+        .response
+        .as_ref()
+        .is_some_and(|response| response.headers.contains_key("access-control-expose-headers"));
     let by_size = match bytes {
         None if exchange::has_body(request) => Answer::Receipt,
         None => Answer::Full,
+        // The whole answer to a look-up may be in a header that the page is allowed to read.
+        Some(0) if request.kind == Kind::Fetch && exposes_headers && !exchange::has_body(request) => {
+            Answer::Receipt
+        }
         // `NO` or `[]` may be all that a look-up has to say.
         Some(1..=2) if request.kind == Kind::Fetch && (is_widget || !exchange::has_body(request)) => {
             Answer::Receipt
@@ -46,16 +54,24 @@ pub fn answer(scene: &Scene, at: usize, sender: &Conduct, is_widget: bool) -> An
         Kind::Ping => Answer::Unused,
         Kind::WebSocket if readers.any(Conduct::reads_messages) => Answer::Full,
         Kind::WebSocket => Answer::Unused,
+        // In a replay, a picture that the capture lacks may have been a pixel or a photograph.
+        Kind::Image if request.uncaptured => Answer::Receipt,
         _ if exchange::is_content(request) => Answer::Shown,
         Kind::Image if bytes.is_some_and(|bytes| bytes <= PIXEL_BYTES) => Answer::Unused,
         // An icon, or a picture that had not arrived when the page was left.
         Kind::Image => Answer::Short,
         // A client library may hand the page a `Response` unread, so a long answer is taken as used.
-        Kind::Fetch if !readers.any(Conduct::reads_answers) => match by_size {
-            Answer::Full if exchange::has_body(request) => Answer::Short,
-            Answer::Full => Answer::Full,
-            _ => Answer::Unused,
-        },
+        Kind::Fetch
+            if !readers
+                .any(|reader| reader.reads_answers() || (exposes_headers && reader.reads_headers())) =>
+        {
+            match by_size {
+                _ if request.uncaptured => Answer::Unused,
+                Answer::Full if exchange::has_body(request) => Answer::Short,
+                Answer::Full => Answer::Full,
+                _ => Answer::Unused,
+            }
+        }
         Kind::Script if matches!(by_size, Answer::Short | Answer::Full) => Answer::Shown,
         Kind::Frame if by_size == Answer::Short => Answer::Full,
         _ => by_size,

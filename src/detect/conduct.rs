@@ -11,7 +11,7 @@ use super::cookie::CookieLine;
 use super::traits::{Trait, Traits};
 use crate::visit::{Visit, without_query};
 
-/// APIs that every observer watches, by the trait they show.
+/// APIs that both our crawler and the collector watch, by the trait they show.
 const GROUPS: [(Trait, &str); 14] = [
     (Trait::ReadsCookies, "Document.cookie CookieStore.get CookieStore.getAll"),
     (Trait::WritesCookies, "Document.cookie= CookieStore.set"),
@@ -118,12 +118,21 @@ impl<'a> Conduct<'a> {
         self.ran(COLLECTING)
     }
 
+    /// Whether its own code gathers what an analytics report is made of.
+    pub fn is_sdk(&self) -> bool {
+        self.ran("Document.referrer") && self.ran("Document.cookie= Screen.width Storage.setItem")
+    }
+
     pub fn reads_referrer(&self) -> bool {
         self.used("Document.referrer")
     }
 
     pub fn reads_answers(&self) -> bool {
         self.used(READING_ANSWERS)
+    }
+
+    pub fn reads_headers(&self) -> bool {
+        self.used("Response.headers XMLHttpRequest.getResponseHeader XMLHttpRequest.getAllResponseHeaders")
     }
 
     pub fn reads_messages(&self) -> bool {
@@ -187,7 +196,7 @@ impl<'a> Conduct<'a> {
     }
 }
 
-/// Whether every observer watches this API.
+/// Whether both our crawler and the collector watch this API.
 pub fn is_always_watched(api: &str) -> bool {
     GROUPS.iter().any(|(_, apis)| apis.split(' ').any(|watched| watched == api))
 }

@@ -121,6 +121,12 @@ pub fn is_report(request: &Request) -> bool {
 /// Whether the answer plants an identifier. `now` is when the visit began.
 pub fn sets_identifier(request: &Request, now: i64) -> bool {
     let lines = request.response.as_ref().map_or("", |response| header(response, "set-cookie"));
+    // Browsers go by the server's clock too, and in a replay that is years behind.
+    let date =
+        request.response.as_ref().filter(|_| !lines.is_empty()).map(|response| header(response, "date"));
+    let now = date
+        .and_then(|date| jiff::fmt::rfc2822::parse(date).ok())
+        .map_or(now, |date| date.timestamp().as_second());
     lines.lines().any(|line| CookieLine::parse(line).is_lasting_identifier(now))
 }
 

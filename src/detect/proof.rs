@@ -135,24 +135,34 @@ impl<'a> Case<'_, 'a> {
             sender.collects() && (sender.kinds_of_device_value() >= 3 || sender.reads_referrer());
         let sealed = self.is_outsiders && found.random && (device >= 1 || took_profile);
         let is_plain = is_probed || is_synced;
+        // A monitor posts who is where and on what, and gets its next orders in return.
+        let monitors = self.is_outsiders
+            && !serves
+            && sender.measures_speed()
+            && exchange::has_body(self.request)
+            && (identified && placed && device >= 2);
         match self.answer {
             Answer::Unused if serves => {
                 is_plain || profiled || (identified && placed && self.request.kind != Kind::Fetch)
             }
             Answer::Unused => is_plain || identified || placed || referrer || device >= 2 || sealed,
             Answer::Receipt => {
+                let is_picture = self.request.kind == Kind::Image;
                 // A look-up names the site and the language too, but does not post them.
-                let describes = device >= 1 && exchange::has_body(self.request);
+                let describes = device >= 1 && (is_picture || exchange::has_body(self.request));
                 // A few bytes of code are a pixel by another name.
-                let is_pixel = self.request.kind == Kind::Script && !sender.draws();
+                let is_pixel = (is_picture || self.request.kind == Kind::Script) && !sender.draws();
                 is_plain
                     || profiled
                     || (!serves && placed && (identified || describes))
                     || (is_pixel && !found.identifiers.is_empty())
             }
-            Answer::Short => is_plain || (profiled && (!serves || (referrer && device >= 2))),
-            Answer::Full if self.request.kind == Kind::Frame => is_synced,
-            Answer::Full => !serves && identified && referrer && device >= 2,
+            Answer::Short => is_plain || monitors || (profiled && (!serves || (referrer && device >= 2))),
+            // A player or a form is told where it stands, but has no use for the size of the screen.
+            Answer::Full if self.request.kind == Kind::Frame => {
+                is_synced || (placed && referrer && device >= 2 && found.device.contains(&"screen"))
+            }
+            Answer::Full => monitors || (!serves && identified && referrer && device >= 2),
             Answer::Shown => false,
         }
     }

@@ -3,7 +3,8 @@
 //! The script that executes a request is not always to blame. jQuery sends what its caller hands it,
 //! while an SDK that the page calls gathers what it sends. A script is passed over as a library if it
 //! gathers nothing itself, if its requests go somewhere else on every site, or if the third party that
-//! calls it is the one who gathers or receives.
+//! calls it is the one who gathers or receives. A tag manager gathers too, but the SDK that it starts
+//! answers for itself.
 
 use std::collections::BTreeSet;
 
@@ -124,13 +125,25 @@ impl<'a> Scene<'a> {
             .iter()
             .map(|caller| without_query(caller))
             .skip_while(|caller| *caller != script)
-            .skip(1);
+            .filter(|caller| *caller != script);
         let is_at_home = |caller: &str| domain(caller) == Some(goes_to);
         if !self.visit.observer.callers {
             // Other observers leave in the stack whatever has wrapped `fetch`.
             let is_data = matches!(request.kind, Kind::Fetch | Kind::Ping);
             return (relays.is_library(script) && request.kind != Kind::Script)
                 || (is_data && callers.any(is_at_home));
+        }
+        if self.conducts.get(script).is_some_and(Conduct::is_sdk) {
+            let is_loaded_by = |caller| {
+                let mut loads = self.visit.requests.iter().zip(&self.senders);
+                loads.any(|(load, loader)| *loader == Some(caller) && without_query(&load.url) == script)
+            };
+            // A monitor gathers too, and stands in the stack of every call that it wraps.
+            if matches!(request.kind, Kind::Image | Kind::Ping)
+                || callers.clone().next().is_some_and(is_loaded_by)
+            {
+                return false;
+            }
         }
         let gatherer = |script: &str| self.conducts.get(script).filter(|conduct| conduct.collects());
         let is_principal = |caller: &str| {

@@ -17,6 +17,7 @@ pub struct Digest {
     /// Each script, first parties' too, by its address without the query.
     scripts: BTreeMap<String, (Endpoint, Standing)>,
     watched_all: bool,
+    watched_common: bool,
 }
 
 impl Digest {
@@ -31,7 +32,14 @@ impl Digest {
         let mut sightings = sightings(&scene);
         sightings.retain(|_, sighting| sighting.is_third);
         let watched_all = visit.observer.tool == Observer::OWN;
-        Some(Self { scripts: scripts.collect(), sightings, site: scene.site.domain, watched_all })
+        let watched_common = visit.observer.tool == Observer::COLLECTOR;
+        Some(Self {
+            scripts: scripts.collect(),
+            sightings,
+            site: scene.site.domain,
+            watched_all,
+            watched_common,
+        })
     }
 }
 
@@ -78,6 +86,7 @@ pub struct Survey {
     pub(super) scripts: BTreeMap<String, ScriptUse>,
     sites: FxHashMap<String, u32>,
     watched_all: bool,
+    watched_common: bool,
     apis: FxHashSet<String>,
 }
 
@@ -86,6 +95,7 @@ impl Survey {
         let next = self.sites.len() as u32;
         let site = *self.sites.entry(digest.site).or_insert(next);
         self.watched_all |= digest.watched_all;
+        self.watched_common |= digest.watched_common;
         for (endpoint, Sighting { traits, seen, .. }) in digest.sightings {
             for api in &seen.executed {
                 if !self.apis.contains(api) {
@@ -116,6 +126,8 @@ impl Survey {
     /// Whether a call of this API would have been recorded. Another tool's catalogue is not known,
     /// so an API counts as watched once the tool has recorded it, or is one of the collector's.
     pub(super) fn watched(&self, api: &str) -> bool {
-        self.watched_all || self.apis.contains(api) || super::conduct::is_always_watched(api)
+        self.watched_all
+            || self.apis.contains(api)
+            || (self.watched_common && super::conduct::is_always_watched(api))
     }
 }

@@ -94,7 +94,7 @@ pub fn visit(json: &str) -> Result<Visit> {
         final_url,
         started: file.test_started / 1000,
         duration_ms: file.test_finished.saturating_sub(file.test_started).try_into().unwrap_or(0),
-        observer: Observer { tool: "tracker-radar-collector".into(), ..Observer::default() },
+        observer: Observer { tool: Observer::COLLECTOR.into(), ..Observer::default() },
         calls: calls(file.data.apis.unwrap_or_default()),
         requests,
         cookies: file.data.cookies.into_iter().flatten().map(cookie).collect(),

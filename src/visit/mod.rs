@@ -104,6 +104,7 @@ pub struct Observer {
 
 impl Observer {
     pub const OWN: &str = "trackhound";
+    pub const COLLECTOR: &str = "tracker-radar-collector";
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,1 +1,136 @@
-//! x
+//! Ways in which real trackers and services behave, each in a capture of our own making.
+
+use serde_json::Value;
+
+use crate::captures::{GATHER, HTML, SCRIPT, entry, har, page, pairs, run, with};
+use crate::run::{Folder, stdout};
+
+const READS: &str = "const from = document.referrer, size = `${screen.width}x${screen.height}`, \
+    window_ = `${innerWidth}x${innerHeight}`;";
+
+/// Audits a page that loads the script at each of `tags`.
+fn audit(name: &str, tags: &[&str], entries: Vec<Value>) -> (Option<i32>, Value) {
+    let tags: String = tags.iter().map(|script| format!("<script src=https://{script}></script>")).collect();
+    let capture =
+        Folder::new(name).write("a.har", har([page("https://site.test/", &tags)].into_iter().chain(entries)));
+    let audited = run(&["audit", "--replay", &capture, "site.test", "--format", "json"]);
+    (audited.get_output().status.code(), serde_json::from_str(&stdout(&audited)).unwrap())
+}
+
+fn script(address: &str, code: impl AsRef<str>) -> Value {
+    entry(&format!("https://{address}"), SCRIPT, &format!("{{ {} }}", code.as_ref()))
+}
+
+fn trackers(audit: &Value) -> Vec<&str> {
+    let scripts = audit["scripts"].as_array().unwrap().iter().filter(|script| script["tracker"] == true);
+    let mut urls: Vec<_> =
+        scripts.map(|script| &script["url"].as_str().unwrap()["https://".len()..]).collect();
+    urls.sort_unstable();
+    urls
+}
+
+#[test]
+fn beacons_of_every_kind_that_the_capture_lacks_prove_tracking_and_leave_no_gap() {
+    let sends = |name: &str, how: &str| {
+        script(
+            &format!("{name}.test/t.js"),
+            format!("{GATHER} const to = 'https://in.{name}.test/hit?' + report; {how}"),
+        )
+    };
+    let entries = vec![
+        sends("beacon", "navigator.sendBeacon(to)"),
+        sends("fetch", "fetch(to, { headers: { 'x-sdk': '1' } })"),
+        sends("pixel", "new Image().src = to"),
+        sends(
+            "socket",
+            "const socket = new WebSocket('wss://in.socket.test/'); socket.onopen = () => socket.send(report)",
+        ),
+        script(
+            "widget.test/t.js",
+            "fetch('https://widget.test/comments?page=' + location).then(answer => answer.json())",
+        ),
+    ];
+    let tracking = ["beacon.test/t.js", "fetch.test/t.js", "pixel.test/t.js", "socket.test/t.js"];
+    let (status, audit) = audit("lacking", &[&tracking[..], &["widget.test/t.js"]].concat(), entries);
+    assert_eq!(
+        (status, trackers(&audit), &audit["gaps"]),
+        (Some(0), tracking.into(), &Value::Array(Vec::new()))
+    );
+}
+
+#[test]
+fn script_that_the_capture_lacks_keeps_an_audit_from_calling_the_site_clean() {
+    let (status, audit) = audit("lacks-script", &["absent.test/t.js"], Vec::new());
+    assert_eq!(status, Some(1));
+    assert_eq!(audit["gaps"][0], "The capture lacks scripts of absent.test, so they did not run.");
+}
+
+#[test]
+fn sdk_answers_for_its_reports_and_not_the_tag_manager_that_starts_it() {
+    let manager = "document.title; document.referrer; document.body.insertAdjacentHTML('beforeend', '<p>Sale');
+        for (const name of ['one', 'two']) document.head.append(Object.assign(document.createElement('script'),
+            { src: `https://${name}.test/sdk.js`, onload: () => window[name]() }))";
+    let sdk = |name: &str, how: &str| {
+        let code = format!(
+            "window.{name} = () => {{ {GATHER} {READS} const to = 'https://in-{name}.test/?' + report; {how} }}"
+        );
+        script(&format!("{name}.test/sdk.js"), code)
+    };
+    let entries = vec![
+        script("tags.test/all.js", manager),
+        sdk("one", "new Image().src = to"),
+        sdk("two", "fetch(to, { method: 'POST' })"),
+    ];
+    assert_eq!(
+        trackers(&audit("manager", &["tags.test/all.js"], entries).1),
+        ["one.test/sdk.js", "two.test/sdk.js"]
+    );
+}
+
+#[test]
+fn monitor_and_advert_frame_track_while_a_login_check_and_a_player_do_not() {
+    let frame = |query: &str| {
+        format!(
+            "{READS} document.body.append(Object.assign(document.createElement('iframe'), {{ src: `{query}` }}))"
+        )
+    };
+    let open = [
+        ("access-control-allow-origin", "*"),
+        ("access-control-expose-headers", "x-state"),
+        ("x-state", "out"),
+    ];
+    let entries = vec![
+        script(
+            "monitor.test/t.js",
+            format!(
+                "{GATHER} {READS} new PerformanceObserver(() => {{}}).observe({{ type: 'paint' }});
+                fetch('https://monitor.test/in', {{ method: 'POST', body: [report, size, window_].join() }}).then(answer => answer.text())"
+            ),
+        ),
+        with(
+            entry("https://monitor.test/in", "text/plain", &"sample=1|".repeat(90)),
+            [("request/method", "POST".into()), ("response/headers", pairs(&open[..1]))],
+        ),
+        script("adverts.test/t.js", frame("https://adverts.test/slot?url=${location}&ref=${from}&s=${size}&w=${window_}")),
+        entry("https://adverts.test/slot?url=a&ref=b&s=c&w=d", HTML, &"<p>Buy".repeat(90)),
+        script("player.test/t.js", frame("https://player.test/embed?url=${location}&ref=${from}")),
+        entry("https://player.test/embed?url=a&ref=b", HTML, &"<p>Play".repeat(90)),
+        script("login.test/t.js", "fetch('https://login.test/state?back=' + location).then(answer => answer.headers.get('x-state'))"),
+        with(entry("https://login.test/state?back=a", "text/plain", ""), [("response/headers", pairs(&open))]),
+    ];
+    let tags = ["monitor.test/t.js", "adverts.test/t.js", "player.test/t.js", "login.test/t.js"];
+    assert_eq!(trackers(&audit("answers", &tags, entries).1), ["adverts.test/t.js", "monitor.test/t.js"]);
+}
+
+#[test]
+fn cookie_that_lasted_when_it_was_recorded_still_counts_as_lasting() {
+    let planted = [
+        ("Date", "Sun, 12 Apr 2020 11:52:56 GMT"),
+        ("Set-Cookie", "u=9f8a7c6e5d4b3a21; Expires=Mon, 12 Apr 2021 11:52:56 GMT"),
+    ];
+    let entries = vec![
+        script("old.test/t.js", "new Image().src = 'https://old.test/p.gif'"),
+        with(entry("https://old.test/p.gif", "image/gif", "GIF89a"), [("response/headers", pairs(&planted))]),
+    ];
+    assert_eq!(trackers(&audit("dated", &["old.test/t.js"], entries).1), ["old.test/t.js"]);
+}
