@@ -11,7 +11,7 @@ import { join } from "node:path";
 const SAMPLE_MS = 250;
 
 /** A number from /proc/PID/status, or 0 if the process has gone. */
-function status(pid, field) {
+export function status(pid, field) {
   try {
     return Number(readFileSync(`/proc/${pid}/status`, "utf8").match(`\n${field}:\\s+(\\d+)`)?.[1] ?? 0);
   } catch {
@@ -19,23 +19,30 @@ function status(pid, field) {
   }
 }
 
-/** Returns a function that sums the anonymous memory of the descendants of `root`, in kB. */
-function memoryOfDescendants(root) {
+/** The anonymous memory of some processes, in MiB. */
+export const memoryOf = (pids) => pids.reduce((sum, pid) => sum + status(pid, "RssAnon"), 0) / 1024;
+
+/** Returns a function that lists the descendants of `root`. */
+function descendantsOf(root) {
   // A process is placed when it is first seen, so it still counts once it is orphaned.
   const inTree = new Map([[root, true]]);
   function belongs(pid) {
     if (!inTree.has(pid)) inTree.set(pid, pid > 1 && belongs(status(pid, "PPid")));
     return inTree.get(pid);
   }
-  return () =>
-    readdirSync("/proc")
-      .map(Number)
-      .filter((pid) => pid && pid !== root && belongs(pid))
-      .reduce((sum, pid) => sum + status(pid, "RssAnon"), 0);
+  return () => {
+    const alive = new Set(readdirSync("/proc").map(Number));
+    // In a long run, an id is used again.
+    for (const pid of inTree.keys()) if (pid !== root && !alive.has(pid)) inTree.delete(pid);
+    return [...alive].filter((pid) => pid && pid !== root && belongs(pid));
+  };
 }
 
-/** `command` may hold {proxy}. Its output goes to a log in `scratch`. */
-export async function measure(command, { server, web, latency, scratch }) {
+/**
+ * `command` may hold {proxy}. Its output goes to `log.txt` in `scratch`. `watch` is given its
+ * processes four times a second, and `survivors` lists those that are there when it is called.
+ */
+export async function measure(command, { server, web, latency, scratch, watch }) {
   const [logFile, countsFile] = ["log.txt", "counts.csv"].map((name) => join(scratch, name));
   const perf = ["perf", "stat", "-x,", "-e", "task-clock,duration_time", "-o", countsFile, "--"];
   const log = openSync(logFile, "w");
@@ -43,9 +50,13 @@ export async function measure(command, { server, web, latency, scratch }) {
     stdio: ["ignore", log, log],
     env: { ...process.env, LC_NUMERIC: "C" },
   });
-  const memory = memoryOfDescendants(child.pid);
+  const descendants = descendantsOf(child.pid);
   let peak = 0;
-  const sampler = setInterval(() => (peak = Math.max(peak, memory())), SAMPLE_MS);
+  const sampler = setInterval(() => {
+    const pids = descendants();
+    peak = Math.max(peak, memoryOf(pids));
+    watch?.(pids);
+  }, SAMPLE_MS);
   const [code] = await once(child, "exit").finally(() => clearInterval(sampler));
   closeSync(log);
 
@@ -55,7 +66,16 @@ export async function measure(command, { server, web, latency, scratch }) {
   return {
     wall: count("duration_time") / 1e9,
     cpu: count("task-clock") / 1e3,
-    memory: peak / 1024,
+    memory: peak,
+    survivors: descendants,
     requests: Number(output.match(/^Served (\d+) requests$/m)[1]),
   };
+}
+
+/** A crawl that gave up on sites would look fast. */
+export function requireEverySite(out) {
+  const [header, ...rows] = readFileSync(join(out, "sites.csv"), "utf8").trim().split(/\r?\n/);
+  const column = header.split(",").indexOf("status");
+  const failed = rows.filter((row) => row.split(",")[column] !== "ok");
+  if (failed.length > 0) throw new Error(`the crawl failed on:\n${failed.join("\n")}`);
 }

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 
 import { makeHeavy } from "./heavy.mjs";
-import { measure } from "./measure.mjs";
+import { measure, requireEverySite } from "./measure.mjs";
 
 const ROOT = join(import.meta.dirname, "..");
 const JOBS_PER_CORE = 4;
@@ -95,14 +95,6 @@ function clearOut() {
   chmodSync(out, 0o777);
 }
 
-/** A crawl that gave up on sites would look fast. */
-function requireEverySite(name) {
-  const [header, ...rows] = readFileSync(join(out, "sites.csv"), "utf8").trim().split(/\r?\n/);
-  const column = header.split(",").indexOf("status");
-  const failed = rows.filter((row) => row.split(",")[column] !== "ok");
-  if (failed.length > 0) throw new Error(`${name} failed on:\n${failed.join("\n")}`);
-}
-
 function median(runs, figure) {
   const sorted = runs.map((run) => run[figure]).sort((a, b) => a - b);
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
@@ -135,7 +127,7 @@ for (let round = 1; round <= Number(options.repeats); round++) {
   for (const { name, latency, runs } of rows) {
     clearOut();
     const run = await measure(commands[name], { server: options.server, web, latency, scratch });
-    if (commands[name][0] === options.trackhound) requireEverySite(name);
+    if (commands[name][0] === options.trackhound) requireEverySite(out);
     console.error(
       `round ${round}, ${name}, +${latency} ms: ${run.wall.toFixed(1)} s, ${run.cpu.toFixed(1)} CPU s`,
     );
