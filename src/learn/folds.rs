@@ -1,4 +1,4 @@
-//! Folds for cross-validation that keep a group's rows together.
+//! Folds for cross-validation that keep a group's rows together, or spread a class's rows evenly.
 
 use std::collections::BTreeMap;
 
@@ -21,8 +21,22 @@ pub fn grouped_folds<G: Ord + Clone>(
     by_size.into_iter().map(deal).collect()
 }
 
+/// The fold of each row, given its class. Rows are dealt in turn, one class after another.
+pub fn stratified_folds(classes: &[usize], folds: usize) -> Vec<usize> {
+    let mut order: Vec<_> = (0..classes.len()).collect();
+    order.sort_by_key(|&row| classes[row]);
+    let mut dealt = vec![0; classes.len()];
+    order.into_iter().enumerate().for_each(|(turn, row)| dealt[row] = turn % folds);
+    dealt
+}
+
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn each_class_is_spread_over_the_folds() {
+        assert_eq!(super::stratified_folds(&[1, 0, 1, 0, 1, 0, 0], 3), [1, 0, 2, 1, 0, 2, 0]);
+    }
+
     #[test]
     fn groups_are_dealt_so_that_folds_hold_as_many_rows() {
         let folds = super::grouped_folds("aaaabbcd".chars(), 2);
