@@ -12,6 +12,7 @@ mod import;
 mod manual;
 mod mix;
 mod model;
+mod output;
 mod recrawl;
 mod worker;
 

@@ -17,6 +17,7 @@
 //! ```
 
 mod file;
+mod format;
 mod html;
 mod page;
 mod plot;
@@ -24,6 +25,7 @@ mod table;
 mod text;
 
 pub use file::{write_atomically, write_atomically_with};
+pub use format::{Format, write_json};
 pub use html::{Figure, Html, Tone};
 pub use page::Page;
 pub use plot::{Bars, Chart, HeatMap, Hub, Network, Plot, Point};

@@ -4,14 +4,12 @@ mod analyse;
 mod calibrate;
 mod simulate;
 
-use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::builder::RangedU64ValueParser;
-use trackhound::mix::report::Format;
 use trackhound::mix::{Lengths, Rules, Scenario};
-use trackhound::render::{terminal_text, write_atomically_with};
+
+use super::output::{OutputArgs, count, emit, wrong_usage};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -29,23 +27,6 @@ pub fn run(command: Command) -> Result<()> {
         Command::Simulate(args) => simulate::run(args),
         Command::Analyse(args) => analyse::run(args),
         Command::Calibrate(args) => calibrate::run(args),
-    }
-}
-
-#[derive(clap::Args)]
-struct OutputArgs {
-    /// How to write the results [default: as --out ends, or else table]
-    #[arg(long, value_enum)]
-    format: Option<Format>,
-    /// File for the results, in place of standard output
-    #[arg(long, value_name = "FILE")]
-    out: Option<PathBuf>,
-}
-
-impl OutputArgs {
-    fn format(&self) -> Format {
-        let by_name = || clap::ValueEnum::from_str(self.out.as_ref()?.extension()?.to_str()?, true).ok();
-        self.format.or_else(by_name).unwrap_or_default()
     }
 }
 
@@ -142,27 +123,9 @@ impl ScenarioArgs {
     }
 }
 
-fn wrong_usage(message: &str) -> ! {
-    clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{}\n", terminal_text(message))).exit()
-}
-
-fn count() -> RangedU64ValueParser<usize> {
-    (1..=1_000_000).into()
-}
-
 fn chance(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
         .filter(|chance| (0.0..=1.0).contains(chance))
         .ok_or("it must be a number from 0 to 1, such as 0.1")
-}
-
-/// Writes to a file, or else to standard output.
-fn emit(file: Option<&Path>, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    if let Some(file) = file.filter(|&file| file != Path::new("-")) {
-        return write_atomically_with(file, write);
-    }
-    let mut out = BufWriter::new(std::io::stdout().lock());
-    write(&mut out)?;
-    Ok(out.flush()?)
 }

@@ -10,16 +10,8 @@ pub use self::analysis::write_analysis;
 pub use self::calibration::{calibration_plot, write_calibration};
 pub use self::tables::Listing;
 use super::{Journey, Rules};
-use crate::render::{Cell, counted, write_csv};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    #[default]
-    Table,
-    Json,
-    Csv,
-    Html,
-}
+pub use crate::render::Format;
+use crate::render::{Cell, counted, write_csv, write_json};
 
 pub fn write_truth(out: &mut dyn Write, truth: &[Journey]) -> io::Result<()> {
     let row = |(message, journey): (usize, &Journey)| -> [Cell; 6] {
@@ -38,11 +30,6 @@ pub fn write_truth(out: &mut dyn Write, truth: &[Journey]) -> io::Result<()> {
         &["message", "sender", "receiver", "output", "compliant", "route"],
         (1..).zip(truth).map(row),
     )
-}
-
-fn write_json(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, value)?;
-    writeln!(out)
 }
 
 /// The rules in a few words.
