@@ -140,6 +140,7 @@ impl Browser {
             start + self.options.timeout(visit.job.further_pages + u32::from(visit.job.probe.reload));
         let ended = in_new_context(&chromium, &watch, &self.login, &mut visit, deadline).await;
 
+        visit.wire = watch.route.wire();
         let mut state = std::mem::take(&mut *watch.state());
         visit.final_url = visit.final_url.or(state.top.address());
         visit.requests = state.requests.finish(&mut state.scripts, &mut state.room);

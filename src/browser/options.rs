@@ -46,6 +46,9 @@ pub struct Options {
     /// Keep even a listed site out of the private network, as when others write the list.
     #[arg(skip)]
     pub public_only: bool,
+    /// Fill in [`crate::visit::Visit::wire`].
+    #[arg(skip)]
+    pub tapped: bool,
     /// Show a window, for [`super::Login::by_hand`].
     #[arg(skip)]
     pub headed: bool,

@@ -15,7 +15,9 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{Options, replay};
-use crate::net::{Dns, Guard, PRIVATE_NAMES, Player, Refusal, Replay, is_private_host, private_networks};
+use crate::net::{
+    Dns, Guard, PRIVATE_NAMES, Player, Refusal, Replay, Tap, is_private_host, private_networks,
+};
 use crate::visit::{Visit, domain_of_host, host_of};
 
 /// Hosts of one site whose CNAME chains are looked up, and how long that may take.
@@ -68,6 +70,7 @@ pub struct Routes {
     dns: Option<Dns>,
     public_only: bool,
     replay: Option<Arc<Replay>>,
+    tapped: bool,
     /// The one name that the browser can resolve. It is secret, so that no page can ask for it.
     gateway: String,
 }
@@ -78,6 +81,7 @@ pub struct Route {
     pub context: Value,
     pub guard: Option<Guard>,
     pub player: Option<Player>,
+    tap: Option<Tap>,
 }
 
 impl Routes {
@@ -85,7 +89,14 @@ impl Routes {
         let secret_name = format!("{secret}.invalid");
         if !options.replay.is_empty() {
             let replay = Some(replay::open(&options.replay)?.into());
-            return Ok(Self { proxy: None, dns: None, public_only: false, replay, gateway: secret_name });
+            return Ok(Self {
+                proxy: None,
+                dns: None,
+                tapped: options.tapped,
+                public_only: false,
+                replay,
+                gateway: secret_name,
+            });
         }
         let resolves = options.proxy.is_none() || options.dns.is_some();
         let gateway = match &options.proxy {
@@ -98,12 +109,17 @@ impl Routes {
             dns: resolves.then(|| Dns::new(options.dns)).transpose()?,
             public_only: options.public_only,
             replay: None,
+            tapped: options.tapped,
             gateway,
         })
     }
 
+    fn proxy_host(&self) -> &str {
+        self.proxy.as_ref().map_or("127.0.0.1", |proxy| &proxy.host)
+    }
+
     pub fn resolver_flag(&self) -> String {
-        let host = self.proxy.as_ref().map_or("127.0.0.1", |proxy| &proxy.host);
+        let host = if self.tapped { "127.0.0.1" } else { self.proxy_host() };
         format!("--host-resolver-rules=MAP {} {host}, MAP * ~NOTFOUND", self.gateway)
     }
 
@@ -133,10 +149,13 @@ impl Routes {
                     ("socks5", guard.insert(Guard::start(dns, listed_host, self.public_only).await?).port())
                 }
             };
-        let server = format!("{scheme}://{}:{port}", self.gateway);
+        let tap =
+            if self.tapped { Some(Tap::start(format!("{}:{port}", self.proxy_host())).await?) } else { None };
+        let server = format!("{scheme}://{}:{}", self.gateway, tap.as_ref().map_or(port, Tap::port));
         Ok(Route {
             context: json!({ "proxyServer": server, "proxyBypassList": refused.join(";") }),
             guard,
+            tap,
             player,
         })
     }
@@ -155,6 +174,11 @@ impl Routes {
 }
 
 impl Route {
+    /// What the connections have carried, as a pcap file; nothing unless they are tapped.
+    pub fn wire(&self) -> Vec<u8> {
+        self.tap.as_ref().map_or(Vec::new(), |tap| tap.pcap(|host| self.guard.as_ref()?.address(host)))
+    }
+
     /// Why we did not connect to a host, where the browser cannot know.
     pub fn refusal(&self, host: &str, error: &str) -> Option<Refusal> {
         match &self.guard {

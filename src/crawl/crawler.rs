@@ -81,12 +81,24 @@ impl Crawler {
     /// Does the jobs that `store` does not answer yet, so a run that was cut off resumes. A visit
     /// that our own network spoilt is no answer, and neither is any if every one failed.
     pub fn run(&mut self, store: &Store, jobs: Vec<Job>, label: &str) -> Result<()> {
+        self.run_watched(store, jobs, label, &mut |_| Ok(()))
+    }
+
+    /// As [`Crawler::run`], and shows each new visit to `watcher` before it is stored.
+    #[doc(hidden)]
+    pub fn run_watched(
+        &mut self,
+        store: &Store,
+        jobs: Vec<Job>,
+        label: &str,
+        watcher: &mut dyn FnMut(&Visit) -> Result<()>,
+    ) -> Result<()> {
         if let Visitor::Here { browser, .. } = &self.visitor {
             keep_to_one_web(store, browser.is_replaying())?;
         }
         let answers: Vec<_> = jobs.iter().map(|job| store.answer(job)).collect::<Result<_>>()?;
         let any_good = answers.contains(&Some(Status::Ok));
-        let mut run = Run::new(&self.visitor, store, label, jobs.len());
+        let mut run = Run::new(&self.visitor, store, watcher, label, jobs.len());
         run.is_check = jobs.iter().all(|job| matches!(job.pass, Pass::Check(_)));
         for (job, answer) in jobs.into_iter().zip(answers) {
             match answer {
@@ -123,6 +135,7 @@ fn keep_to_one_web(store: &Store, is_replaying: bool) -> Result<()> {
 struct Run<'a> {
     visitor: &'a Visitor,
     store: &'a Store,
+    watcher: &'a mut dyn FnMut(&Visit) -> Result<()>,
     queue: Queue,
     /// Second tries after the browser died. Each runs alone, so that the guilty one spoils no other.
     alone: Vec<Attempt>,
@@ -136,10 +149,28 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn new(visitor: &'a Visitor, store: &'a Store, label: &str, total: usize) -> Self {
+    fn new(
+        visitor: &'a Visitor,
+        store: &'a Store,
+        watcher: &'a mut dyn FnMut(&Visit) -> Result<()>,
+        label: &str,
+        total: usize,
+    ) -> Self {
         let (bar, logged) = (progress::bar(label, total), Instant::now());
         let (queue, alone, unstored, outage) = <_>::default();
-        Self { visitor, store, queue, alone, unstored, outage, bar, failed: 0, is_check: false, logged }
+        Self {
+            visitor,
+            store,
+            watcher,
+            queue,
+            alone,
+            unstored,
+            outage,
+            bar,
+            failed: 0,
+            is_check: false,
+            logged,
+        }
     }
 
     async fn finish(&mut self) -> Result<()> {
@@ -216,6 +247,7 @@ impl<'a> Run<'a> {
     }
 
     fn store_ended(&mut self) -> Result<()> {
+        self.unstored.iter().try_for_each(&mut self.watcher)?;
         self.store.put_all(&std::mem::take(&mut self.unstored))?;
         if !std::io::stderr().is_terminal() && self.logged.elapsed() > LOG_EVERY {
             self.logged = Instant::now();

@@ -3,7 +3,7 @@
 pub mod cluster;
 mod crawler;
 mod outage;
-mod progress;
+pub mod progress;
 mod queue;
 mod retry;
 pub mod site_list;

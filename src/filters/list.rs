@@ -54,6 +54,24 @@ impl FilterList {
         Ok(Self { name: path.file_name().unwrap_or_default().to_string_lossy().into(), format, rules })
     }
 
+    /// The list at `path` as Adblock Plus rules, for a browser to block by.
+    pub fn read_rules(path: &Path) -> Result<Vec<String>> {
+        let read = || {
+            let text = sheet::decode(&sheet::read_bytes(path, LIMIT_MB)?)?;
+            let mut rules: Vec<_> = match parse(&text, &[])? {
+                (_, Rules::Adblock(_)) => {
+                    return Ok(conditions::active_lines(&text).into_iter().map(Into::into).collect());
+                }
+                (_, Rules::Hosts(hosts)) => hosts.iter().map(|host| format!("://{host}^")).collect(),
+                (_, Rules::Domains(domains)) => domains.iter().map(|domain| format!("||{domain}^")).collect(),
+                (format, _) => bail!("it is a {format} list; use Adblock Plus rules, hosts or domains"),
+            };
+            rules.sort_unstable();
+            Ok(rules)
+        };
+        read().with_context(|| format!("cannot read the list {path:?}"))
+    }
+
     /// What the list says of a request to `host`, made on `page` of `site`.
     pub fn listing(&self, request: &Request, host: &str, page: &str, site: &str) -> Option<Listing> {
         let listed = match &self.rules {

@@ -44,6 +44,8 @@ struct Policy {
     refusals: Mutex<HashMap<String, Refusal>>,
     /// Whether each host that was connected to had a private address.
     private: Mutex<HashMap<String, bool>>,
+    /// Where each host was last reached.
+    reached: Mutex<HashMap<String, IpAddr>>,
 }
 
 impl Guard {
@@ -53,8 +55,14 @@ impl Guard {
         let trusted =
             (!public_only && !addresses.is_empty() && addresses.iter().copied().all(is_private)).into();
         let listed = (listed_host.to_owned(), addresses);
-        let policy =
-            Arc::new(Policy { dns, listed, trusted, refusals: <_>::default(), private: <_>::default() });
+        let policy = Arc::new(Policy {
+            dns,
+            listed,
+            trusted,
+            refusals: <_>::default(),
+            private: <_>::default(),
+            reached: <_>::default(),
+        });
         let serving = policy.clone();
         Ok(Self { relay: Relay::start(move |browser| relay(browser, serving.clone())).await?, policy })
     }
@@ -69,6 +77,11 @@ impl Guard {
         if self.policy.private.lock().unwrap().get(host) == Some(&false) {
             self.policy.trusted.store(false, Relaxed);
         }
+    }
+
+    /// Where the last connection to `host` went.
+    pub fn address(&self, host: &str) -> Option<IpAddr> {
+        self.policy.reached.lock().unwrap().get(host).copied()
     }
 
     /// Why the last connection to `host` failed.
@@ -108,10 +121,11 @@ async fn relay(mut browser: TcpStream, policy: Arc<Policy>) -> io::Result<()> {
     let (host, port) = socks::destination(&mut browser).await?;
     let server = policy.connect(&host, port).await;
     if let Err(refusal) = server {
-        policy.refusals.lock().unwrap().insert(host, refusal);
+        policy.refusals.lock().unwrap().insert(host.clone(), refusal);
     }
     socks::reply(&mut browser, server.is_ok()).await?;
     if let Ok(mut server) = server {
+        policy.reached.lock().unwrap().insert(host, server.peer_addr()?.ip());
         server.set_nodelay(true)?;
         copy_bidirectional(&mut browser, &mut server).await?;
     }

@@ -71,6 +71,9 @@ pub struct Visit {
     pub session_keys: BTreeSet<String>,
     /// Empty unless the job asked for it.
     pub outline: Outline,
+    /// What its connections carried, as a pcap file, if the browser was tapped. Never stored.
+    #[serde(skip)]
+    pub wire: Vec<u8>,
 }
 
 impl Visit {
