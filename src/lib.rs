@@ -58,6 +58,8 @@ pub mod sheet;
 #[doc(hidden)]
 pub mod store;
 #[doc(hidden)]
+pub mod traffic;
+#[doc(hidden)]
 pub mod visit;
 
 #[doc(inline)]

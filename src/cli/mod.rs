@@ -14,6 +14,7 @@ mod mix;
 mod model;
 mod output;
 mod recrawl;
+mod traffic;
 mod worker;
 
 use std::io::ErrorKind;
@@ -52,6 +53,9 @@ enum Command {
     /// Label a crawl, and train, evaluate and inspect the detector's model
     #[command(subcommand)]
     Model(model::Command),
+    /// Measure how well pages can be recognised from their encrypted traffic
+    #[command(subcommand)]
+    Traffic(traffic::Command),
     /// Measure a mix network's anonymity
     #[command(subcommand)]
     Mix(mix::Command),
@@ -80,6 +84,7 @@ impl Command {
             Self::Completions { shell } => manual::completions(shell),
             Self::Man { out } => manual::man(out),
             Self::Model(command) => command.run(),
+            Self::Traffic(command) => traffic::run(command),
             Self::Mix(command) => mix::run(command),
         }
     }
