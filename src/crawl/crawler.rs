@@ -42,10 +42,7 @@ impl CrawlerOptions {
         if self.queue.queue.is_none() {
             return Crawler::new(self.browser.clone());
         }
-        ensure!(
-            self.browser.replay.is_empty(),
-            "with --queue the workers load the pages, so give --replay to each of them and not here"
-        );
+        ensure!(self.browser.replay.is_empty(), "a cluster loads live pages, and cannot replay any");
         if format!("{:?}", self.browser) != format!("{:?}", browser::Options::default()) {
             say(
                 "warning: with --queue, --proxy and the other browser options have no effect here; give them to each worker",
@@ -93,9 +90,10 @@ impl Crawler {
         label: &str,
         watcher: &mut dyn FnMut(&Visit) -> Result<()>,
     ) -> Result<()> {
-        if let Visitor::Here { browser, .. } = &self.visitor {
-            keep_to_one_web(store, browser.is_replaying())?;
-        }
+        keep_to_one_web(
+            store,
+            matches!(&self.visitor, Visitor::Here { browser, .. } if browser.is_replaying()),
+        )?;
         let answers: Vec<_> = jobs.iter().map(|job| store.answer(job)).collect::<Result<_>>()?;
         let any_good = answers.contains(&Some(Status::Ok));
         let mut run = Run::new(&self.visitor, store, watcher, label, jobs.len());

@@ -172,6 +172,19 @@ fn listed_site_on_a_workers_own_network_needs_that_workers_leave() {
 }
 
 #[test]
+fn recorded_pages_never_mix_with_a_clusters_live_ones() {
+    let (nats, out) = (Nats::start("replay", ""), SAMPLE.1.copy("was-replayed"));
+    for command in [&["worker"][..], &["crawl", "sites.txt"], &["generate", "sites.txt"], &["recrawl"]] {
+        let error =
+            Process::start(binary(command).args(["--queue", &nats.url, "--replay", "a.har"])).ends_with(2);
+        assert!(error.contains("cannot be used with"), "{error}");
+    }
+    trackhound::store::Store::open(&out.0).unwrap().set("replayed", "true").unwrap();
+    let error = Process::start(&mut binary(&["recrawl", out.path(), "--queue", &nats.url])).ends_with(1);
+    assert!(error.contains("were replayed"), "{error}");
+}
+
+#[test]
 fn order_cannot_change_a_workers_options_or_have_it_read_a_file() {
     let (web, other, nats) = (plain_web(), plain_web(), Nats::start("orders", ""));
     let _worker = nats.worker_with(&["--proxy", &web.proxy()]);

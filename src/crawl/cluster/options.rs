@@ -18,7 +18,7 @@ const LOGIN_VARIABLE: &str = "TRACKHOUND_QUEUE_LOGIN";
 pub struct QueueOptions {
     /// The NATS server through which workers get the visits, as nats://HOST:PORT or tls://HOST:PORT; a
     /// login goes before the host or in TRACKHOUND_QUEUE_LOGIN
-    #[arg(long, value_name = "URL", value_parser = Discreet)]
+    #[arg(long, value_name = "URL", value_parser = Discreet, conflicts_with = "replay")]
     pub queue: Option<Address>,
     /// Log in to the server with this .creds file
     #[arg(long, value_name = "FILE", requires = "queue")]
