@@ -118,9 +118,10 @@ impl<'a> Conduct<'a> {
         self.ran(COLLECTING)
     }
 
-    /// Whether its own code gathers what an analytics report is made of.
+    /// Whether its own code keeps a cookie, or gathers what an analytics report is made of.
     pub fn is_sdk(&self) -> bool {
-        self.ran("Document.referrer") && self.ran("Document.cookie= Screen.width Storage.setItem")
+        self.ran("Document.cookie=")
+            || (self.ran("Document.referrer") && self.ran("Screen.width Storage.setItem"))
     }
 
     pub fn reads_referrer(&self) -> bool {
