@@ -70,16 +70,16 @@ fn sdk_answers_for_its_reports_and_not_the_tag_manager_that_starts_it() {
     let manager = "document.title; document.referrer; document.body.insertAdjacentHTML('beforeend', '<p>Sale');
         for (const name of ['one', 'two']) document.head.append(Object.assign(document.createElement('script'),
             { src: `https://${name}.test/sdk.js`, onload: () => window[name]() }))";
-    let sdk = |name: &str, how: &str| {
+    let sdk = |name: &str, gather: &str, how: &str| {
         let code = format!(
-            "window.{name} = () => {{ {GATHER} {READS} const to = 'https://in-{name}.test/?' + report; {how} }}"
+            "window.{name} = () => {{ {gather} const to = 'https://in-{name}.test/?' + report; {how} }}"
         );
         script(&format!("{name}.test/sdk.js"), code)
     };
     let entries = vec![
         script("tags.test/all.js", manager),
-        sdk("one", "new Image().src = to"),
-        sdk("two", "fetch(to, { method: 'POST' })"),
+        sdk("one", &format!("{READS} const report = location + from + size;"), "new Image().src = to"),
+        sdk("two", GATHER, "fetch(to, { method: 'POST' })"),
     ];
     assert_eq!(
         trackers(&audit("manager", &["tags.test/all.js"], entries).1),
@@ -133,4 +133,14 @@ fn cookie_that_lasted_when_it_was_recorded_still_counts_as_lasting() {
         with(entry("https://old.test/p.gif", "image/gif", "GIF89a"), [("response/headers", pairs(&planted))]),
     ];
     assert_eq!(trackers(&audit("dated", &["old.test/t.js"], entries).1), ["old.test/t.js"]);
+}
+
+#[test]
+fn consent_is_rejected_behind_a_button_that_says_no_adjust() {
+    let banner = "document.body.insertAdjacentHTML('beforeend', `<div id=box style='position:fixed;bottom:0'>
+        Wij plaatsen analytische cookies op deze website. <button onclick='box.remove()'>Accepteer alles</button>
+        <button onclick='this.remove(); deny.hidden = false'>Nee, pas aan</button>
+        <button id=deny hidden onclick='box.remove()'>Weigeren</button></div>`)";
+    let (_, audit) = audit("adjust", &["site.test/banner.js"], vec![script("site.test/banner.js", banner)]);
+    assert_eq!(audit["loads"][1]["consent"], "rejected");
 }
