@@ -114,7 +114,10 @@ fn one_tab_that_moves_from_site_to_site_makes_a_visit_of_each() {
         top("https://a.test/"),
         page("https://frame.test/", ""),
         top("https://a.test/more"),
-        top("https://b.test/"),
+        with(
+            page("https://b.test/", ""),
+            [("request/headers", pairs(&[("Accept", "text/html,application/xhtml+xml")]))],
+        ),
         entry("https://t.test/b.js", SCRIPT, "1"),
         with(
             top("https://c.test/"),

@@ -14,7 +14,7 @@ pub struct Exchange {
     pub started: Option<Timestamp>,
     /// Whether the browser said what the request is for. If not, its kind is inferred.
     pub is_kind_stated: bool,
-    /// Whether it is for a top-level document, if the browser said.
+    /// Whether it is for a top-level document, if that can be told.
     pub is_top: Option<bool>,
     pub referrer: String,
     pub cookies: Vec<(String, String)>,
@@ -47,10 +47,18 @@ impl Exchange {
         let credentials = values(|name| {
             ["auth", "token", "key"].iter().any(|word| name.contains(word)) && !name.starts_with(':')
         });
+        // A proxy's log names no pages, and over plain HTTP no destinations. Only frames have referrers.
+        let is_typed = entry.pageref.0.is_empty()
+            && asked.headers.get("accept").starts_with("text/html,application/xhtml")
+            && asked.headers.get("referer").is_empty();
         Some(Self {
             started: entry.started_date_time.0.parse().ok(),
             is_kind_stated: stated.is_some(),
-            is_top: (!destination.is_empty()).then(|| destination == "document"),
+            is_top: if destination.is_empty() {
+                is_typed.then_some(true)
+            } else {
+                Some(destination == "document")
+            },
             referrer: asked.headers.get("referer").into(),
             cookies: sent.map(|(name, value)| (name.into(), value.into())).collect(),
             tokens: credentials.filter_map(|value| value.split(' ').next_back()).map(Into::into).collect(),
