@@ -4,6 +4,7 @@
 //! finished. The row holds the visit as MessagePack with field names, compressed by Zstandard.
 
 mod schema;
+mod sources;
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -52,9 +53,11 @@ impl Store {
 
     /// Stores all of the visits or none.
     pub fn put_all(&self, visits: &[Visit]) -> Result<()> {
-        let packed: Vec<_> = visits.par_iter().map(pack).collect::<Result<_>>()?;
         let write = || -> Result<()> {
             let transaction = self.db.unchecked_transaction()?;
+            let light = visits.iter().map(|visit| sources::set_aside(&self.db, visit));
+            let light: Vec<_> = light.collect::<Result<_>>()?;
+            let packed: Vec<_> = light.par_iter().map(|visit| pack(visit)).collect::<Result<_>>()?;
             let mut insert = self.db.prepare_cached("REPLACE INTO visits VALUES (?, ?, ?, ?, ?, ?)")?;
             for (visit, bytes) in visits.iter().zip(packed) {
                 let Visit { job, status, .. } = visit;
@@ -72,7 +75,7 @@ impl Store {
             .prepare_cached("SELECT visit FROM visits WHERE pass = ? AND entry = ?")?
             .query_row([&pass_name(pass), entry], |row| row.get(0))
             .optional()?;
-        bytes.map(|bytes| unpack(&bytes, &self.path)).transpose()
+        bytes.map(|bytes| sources::restored(&self.db, unpack(&bytes, &self.path)?)).transpose()
     }
 
     /// How the stored visit that answers exactly this job ended, if there is one.
@@ -103,10 +106,11 @@ impl Store {
 
     /// Hands each visit of a pass to `each`, ordered by entry, without holding the crawl in memory.
     pub fn for_each(&self, pass: &Pass, mut each: impl FnMut(&Visit) -> Result<()>) -> Result<()> {
-        self.fold(pass, |visit| visit, |visit| each(&visit))
+        self.fold(pass, |visit| visit, |visit| each(&sources::restored(&self.db, visit)?))
     }
 
-    /// Like [`Store::for_each`], but first reduces each visit with `digest` on all cores.
+    /// Like [`Store::for_each`], but first reduces each visit with `digest` on all cores, and leaves
+    /// the sources of scripts unread.
     pub fn fold<T: Send>(
         &self,
         pass: &Pass,

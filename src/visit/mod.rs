@@ -61,6 +61,9 @@ pub struct Visit {
     pub aliases: BTreeMap<String, Vec<String>>,
     /// The source of external scripts by address, if the job asked for it.
     pub sources: BTreeMap<String, String>,
+    /// The [`fingerprint`] of each source that the store keeps apart, in place of its text.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub source_hashes: BTreeMap<String, String>,
     /// What a person would have seen on the first page.
     pub look: Option<Look>,
     /// The caps that the page ran into, in words. What lay beyond them is missing.
