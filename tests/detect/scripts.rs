@@ -72,6 +72,19 @@ pub const CASES: &[Case] = &[
          audio.startRendering().then((out) => json('/e', { f: out.getChannelData(0).reduce((a, b) => a + Math.abs(b)) }));",
     ),
     tracker(
+        "webgl",
+        "WebGL fingerprinting",
+        "const gl = document.createElement('canvas').getContext('webgl'), card = gl.getExtension('WEBGL_debug_renderer_info');
+         json('/e', { f: gl.getParameter(card.UNMASKED_RENDERER_WEBGL) });",
+    ),
+    tracker(
+        "webrtc",
+        "WebRTC fingerprinting",
+        "const peer = new RTCPeerConnection();
+         peer.createDataChannel('');
+         peer.createOffer().then((offer) => peer.setLocalDescription(offer)).then(() => json('/e', { f: fold(peer.localDescription.sdp) }));",
+    ),
+    tracker(
         "replay",
         "session replay",
         "new MutationObserver(() => {}).observe(document, { childList: true, subtree: true });
@@ -90,6 +103,8 @@ pub const CASES: &[Case] = &[
     harmless("translate", "addEventListener('load', () => json('/data', { text: document.body.innerText, to: navigator.language }).then((r) => r.json()).then((d) => show(d.text)));"),
     harmless("reader", "id(); window.seen = [document.cookie, document.referrer, screen.width, navigator.userAgent, navigator.plugins.length, drawing()];"),
     harmless("chart", "document.body.append(Object.assign(new Image(), { src: drawing() })); fetch(API + '/data?series=4f9a1c77e2b0').then((r) => r.json()).then((d) => show(d.text));"),
+    harmless("globe", "const gl = document.createElement('canvas').getContext('webgl'), card = gl.getExtension('WEBGL_debug_renderer_info'); window.isSlow = /Swift/.test(gl.getParameter(card.UNMASKED_RENDERER_WEBGL)); fetch(API + '/data?tile=7be04c1a93d5').then((r) => r.json()).then((d) => show(d.text));"),
+    harmless("call", "(async () => { const [a, b] = [new RTCPeerConnection(), new RTCPeerConnection()]; a.createDataChannel(''); await a.setLocalDescription(await a.createOffer()); await b.setRemoteDescription(a.localDescription); window.room = await (await json('/short', { offer: fold(a.localDescription.sdp) })).json(); })();"),
     harmless("photo", "document.body.append(Object.assign(new Image(), { src: `${API}/photo.svg?w=${screen.width}&h=${screen.height}&r=${Math.random()}` }));"),
     harmless("gallery", "fetch(API + '/member', { credentials: 'include' }).then((r) => r.json()).then(() => { new Image().src = API + '/any?size=2'; });"),
     harmless("borrower", "kit.get(API + '/data?q=news').then((d) => show(d.text));"),
