@@ -166,7 +166,7 @@ impl<'a> Examined<'a> {
         parties.add(Contacts::of(visit)?);
         let mut survey = Survey::default();
         survey.add(Digest::of(visit, &parties, &Relays::default())?);
-        let (verdicts, _) = judge(survey, Relays::default(), context.model, Method::Full);
+        let (verdicts, _) = judge(survey, Relays::default(), &mut parties, context.model, Method::Full);
         let judged = verdicts.requests(visit, &parties);
         let CloseUp { proofs, gatherers } = CloseUp::of(visit, &parties)?;
         let (site, page) = (Site::of(visit)?, visit.final_url.as_deref()?);

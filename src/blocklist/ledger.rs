@@ -7,8 +7,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::spared::click_hosts;
 use super::{Role, Scope, Sighting, pattern, shown};
-use crate::detect::{CookieLine, is_bare};
-use crate::parties::{Parties, Party, Standing, company_of};
+use crate::detect::{is_bare, plants_cookie};
+use crate::parties::{Parties, Standing, company_of};
 use crate::visit::{Kind, Status, Visit, domain_of, domain_of_host, host_of, parents, without_query};
 
 /// Addresses that do not track, kept for one host. A picture CDN has millions; a rule that would
@@ -148,9 +148,7 @@ impl Entries {
             .collect();
         let could_get_rules = |(sighting, _): &(&Sighting, u64)| {
             sighting.role != Role::FirstParty
-                || parties
-                    .domain(domain_of_host(&sighting.host))
-                    .is_some_and(|domain| domain.party == Party::Third)
+                || parties.domain(domain_of_host(&sighting.host)).is_some_and(|domain| domain.is_judged())
         };
         let hands = hands(&visit.site().unwrap_or_default(), &sightings);
         let endpoints = sightings.iter().zip(hands).filter(could_get_rules).map(|(sighting, hand)| {
@@ -159,7 +157,7 @@ impl Entries {
                 && (sighting.is_cloaked()
                     || reports_home(sighting)
                     || reporters.contains(without_query(&sighting.request.url))
-                    || (plants_cookie(sighting, visit.started) && !sighting.is_refused));
+                    || (plants_cookie(sighting.request, visit.started) && !sighting.is_refused));
             (sighting.host.clone(), sighting.path.clone(), Endpoint::of(sighting, vouched, hand), tracks)
         });
         Self { site: visit.site(), endpoints: endpoints.collect(), destinations: destinations(visit) }
@@ -186,23 +184,6 @@ fn hands(site: &str, sightings: &[Sighting]) -> Vec<u64> {
         FxBuildHasher.hash_one(outsider.unwrap_or(owner(site)))
     });
     hand.collect()
-}
-
-/// Any site may set a cookie on its pages, and a bot filter sets a brief one on everything. A tracker
-/// plants a lasting identifier for other sites, on a pixel or a redirect.
-fn plants_cookie(Sighting { request, .. }: &Sighting, now: i64) -> bool {
-    request.response.as_ref().is_some_and(|response| {
-        let header = |name| response.headers.get(name).map_or("", String::as_str);
-        let is_page = response.status == 200 && header("content-type").starts_with("text/html");
-        let follows = |line: &str| {
-            line.to_ascii_lowercase().contains("samesite=none")
-                && CookieLine::parse(line).is_lasting_identifier(now)
-        };
-        header("set-cookie").lines().any(follows)
-            && response.status < 400
-            && !is_page
-            && request.kind != Kind::Script
-    })
 }
 
 /// The hosts that a person opens or passes through: pages, their redirects, and links.

@@ -12,6 +12,8 @@ use crate::visit::{Kind, Request, Visit, domain_of, domain_of_host, host_of, wit
 
 /// Under this score a verdict says harmless, and above it the evidence points neither way.
 const HARMLESS_BELOW: f32 = 0.25;
+/// Code with this score is likelier a tracker than not, and keeps no rule off the rest of its host.
+const LEANING: f32 = 0.4;
 /// A picture of more bytes than this is there to be looked at.
 const LARGEST_PIXEL: u64 = 4000;
 
@@ -184,7 +186,10 @@ impl Roles<'_> {
             && (cause.tracker.is_some() || suspect)
         {
             Role::Tracking
-        } else if (suspect && (!runs || cause.tracker.is_some())) || (!runs && on_trackers_domain()) {
+        } else if score >= LEANING
+            || (suspect && (!runs || cause.tracker.is_some()))
+            || (!runs && on_trackers_domain())
+        {
             Role::Unclear
         } else {
             Role::Harmless

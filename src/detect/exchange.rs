@@ -130,6 +130,22 @@ pub fn sets_identifier(request: &Request, now: i64) -> bool {
     lines.lines().any(|line| CookieLine::parse(line).is_lasting_identifier(now))
 }
 
+/// Any site may set a cookie on its pages, and a bot filter sets a brief one on everything. A tracker
+/// plants a lasting identifier for other sites, on a pixel or a redirect.
+pub fn plants_cookie(request: &Request, now: i64) -> bool {
+    request.response.as_ref().is_some_and(|response| {
+        let is_page = response.status == 200 && header(response, "content-type").starts_with("text/html");
+        let follows = |line: &str| {
+            line.to_ascii_lowercase().contains("samesite=none")
+                && CookieLine::parse(line).is_lasting_identifier(now)
+        };
+        header(response, "set-cookie").lines().any(follows)
+            && response.status < 400
+            && !is_page
+            && request.kind != Kind::Script
+    })
+}
+
 pub fn traits(request: &Request, now: i64) -> Traits {
     let count = parameters(&request.url).count();
     let asked = Traits::from_iter([

@@ -13,8 +13,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::reason::{self, Grounds};
 use super::scene::{Endpoint, Relays, Scene};
 use super::survey::{Survey, Total};
-use super::traits::Trait;
-use super::{Category, Judged, Method, Model, Script, Verdict, exchange};
+use super::traits::{Trait, Traits};
+use super::{Category, Judged, Method, Model, Script, Verdict, borderline, exchange};
 use crate::parties::{Parties, Standing};
 use crate::visit::{Request, Visit, domain_of_host};
 
@@ -38,19 +38,26 @@ pub struct Verdicts {
     unseen: Arc<Verdict>,
 }
 
-/// Judges a crawl's endpoints, and lists its scripts by address.
+/// Judges a crawl's endpoints, and lists its scripts by address. Of the domains that `parties` has
+/// admitted on trial, only those that are caught tracking stay third parties.
 pub fn judge(
     survey: Survey,
     relays: Relays,
+    parties: &mut Parties,
     model: &Model,
     method: Method,
 ) -> (Verdicts, BTreeMap<String, Script>) {
     let scores = match method {
-        Method::Full => full_scores(&survey, model),
+        Method::Full => full_scores(&survey, parties, model),
         Method::Published => published_scores(&survey, model),
     };
     let explain = |(&endpoint, &(score, grounds)): (&&Endpoint, &(f32, Grounds))| {
-        (endpoint.clone(), Arc::new(reason::verdict(&survey, model, endpoint, score, grounds)))
+        let mut verdict = reason::verdict(&survey, model, endpoint, score, grounds);
+        if verdict.tracker && parties.domain(domain_of_host(&endpoint.host)).is_some_and(|one| one.by_conduct)
+        {
+            verdict.reason += "; only two sites use its domain, but its own code or server tracks";
+        }
+        (endpoint.clone(), Arc::new(verdict))
     };
     let unjudged =
         |category, reason: &str| Arc::new(Verdict { category, reason: reason.into(), ..Verdict::default() });
@@ -63,7 +70,10 @@ pub fn judge(
         rare: unjudged(Category::FirstParty, "first party: too few sites use its domain"),
         unseen: unjudged(Category::Content, "the first visits did not see it"),
     };
-    let scripts = survey.scripts.into_iter().map(|(url, used)| {
+    let scripts = survey.scripts.into_iter().map(|(url, mut used)| {
+        if used.standing == Standing::Third && is_dismissed(&used.endpoint, parties) {
+            used.standing = Standing::Rare;
+        }
         let total = survey.totals.get(&used.endpoint).filter(|_| used.standing.is_third());
         let draws = total.is_some_and(|total| total.draws * 2 > total.sites.count());
         let works_a_button = total.is_some_and(|total| total.works_a_button * 2 > total.sites.count());
@@ -74,7 +84,7 @@ pub fn judge(
     (verdicts, scripts)
 }
 
-type Scores<'a> = FxHashMap<&'a Endpoint, (f32, Grounds)>;
+pub(super) type Scores<'a> = FxHashMap<&'a Endpoint, (f32, Grounds)>;
 
 fn published_scores<'a>(survey: &'a Survey, model: &Model) -> Scores<'a> {
     let score = |total: &Total| {
@@ -84,7 +94,7 @@ fn published_scores<'a>(survey: &'a Survey, model: &Model) -> Scores<'a> {
     survey.totals.iter().map(|(endpoint, total)| (endpoint, (score(total), Grounds::Published))).collect()
 }
 
-fn full_scores<'a>(survey: &'a Survey, model: &Model) -> Scores<'a> {
+fn full_scores<'a>(survey: &'a Survey, parties: &mut Parties, model: &Model) -> Scores<'a> {
     // Anyone can send a pixel to a service's address. Those who read its answers show what it is for.
     let is_misused = |total: &Total| {
         total.proven > 0 && !total.seen.tracks_readers && total.serves * 4 >= total.sites.count()
@@ -106,6 +116,8 @@ fn full_scores<'a>(survey: &'a Survey, model: &Model) -> Scores<'a> {
             (score.min(CLEARED), Grounds::Needed)
         } else if is_proven(total) {
             (score.max(PROVEN), Grounds::Proof)
+        } else if !total.seen.watched && score < 0.9 && only_asks(traits) {
+            (score.min(0.45), Grounds::Model)
         } else if !total.seen.watched || (is_beyond_doubt && !traits.has(Trait::Script)) {
             (score, Grounds::Model)
         } else if total.seen.needed {
@@ -118,17 +130,31 @@ fn full_scores<'a>(survey: &'a Survey, model: &Model) -> Scores<'a> {
         (endpoint, view)
     };
     let mut scores: Scores = survey.totals.par_iter().map(first_view).collect();
+    let caught = borderline::caught(survey, &scores);
+    parties.dismiss(|domain| caught.contains(domain));
+    scores.retain(|endpoint, _| !is_dismissed(endpoint, parties));
     for _ in 0..LOADER_DEPTH {
         let loaders: Vec<_> = survey
             .totals
             .iter()
             .filter(|(endpoint, total)| {
-                scores[endpoint].1 == Grounds::Silent && only_loads_trackers(total, &scores)
+                scores.get(endpoint).is_some_and(|(_, grounds)| *grounds == Grounds::Silent)
+                    && only_loads_trackers(total, &scores)
             })
             .collect();
         scores.extend(loaders.into_iter().map(|(endpoint, _)| (endpoint, (0.8, Grounds::Loader))));
     }
     scores
+}
+
+/// Whether it is a call for data that tells nothing by address, body or cookie, as one for settings.
+fn only_asks(traits: Traits) -> bool {
+    use Trait::*;
+    traits.has(Fetch) && !traits.any(&[Query, Post, SetsIdCookie, StoredId, Redirected, Redirects])
+}
+
+fn is_dismissed(endpoint: &Endpoint, parties: &Parties) -> bool {
+    parties.domain(domain_of_host(&endpoint.host)).is_some_and(|domain| !domain.is_judged())
 }
 
 fn only_loads_trackers(total: &Total, scores: &Scores) -> bool {

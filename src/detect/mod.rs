@@ -4,6 +4,7 @@
 //! evidence for each endpoint), which add up to a [`Survey`] that [`judge`] turns into verdicts.
 
 mod answer;
+mod borderline;
 mod close_up;
 mod conduct;
 mod cookie;
@@ -27,7 +28,7 @@ mod verdict;
 
 pub use close_up::CloseUp;
 pub use cookie::CookieLine;
-pub use exchange::{is_bare, is_refused, is_report};
+pub use exchange::{is_bare, is_refused, is_report, plants_cookie};
 pub use judge::{Verdicts, judge};
 pub use markers::hashes;
 pub use model::{Model, ScriptTree};

@@ -41,6 +41,8 @@ pub struct Seen {
     pub tracks_readers: bool,
     pub draws: bool,
     pub works_a_button: bool,
+    /// Its server gave the browser an identifier that other sites' requests will carry.
+    pub plants_cookie: bool,
     /// A host that was sent the evidence.
     pub receiver: Option<String>,
     /// A script's APIs under each attribution.
@@ -129,6 +131,7 @@ pub fn sightings(scene: &Scene) -> BTreeMap<Endpoint, Sighting> {
         sighting.seen.needed |= proof.needed;
         sighting.seen.serves |= proof.is_read && !proof.proven;
         sighting.seen.tracks_readers |= proof.is_read && proof.proven;
+        sighting.seen.plants_cookie |= exchange::plants_cookie(request, visit.started);
         sighting.seen.note(proof, place);
         if matches!(request.kind, Kind::Script | Kind::Frame) {
             sighting.traits |= senders.get(address).copied().unwrap_or_default();
@@ -181,6 +184,7 @@ impl Seen {
         self.tracks_readers |= other.tracks_readers;
         self.draws |= other.draws;
         self.works_a_button |= other.works_a_button;
+        self.plants_cookie |= other.plants_cookie;
         self.loads_others |= other.loads_others;
         self.evidence.extend(other.evidence);
         self.executed.extend(other.executed);

@@ -9,6 +9,9 @@ use rustc_hash::FxHashSet;
 use super::{Party, Site, company_of};
 use crate::visit::{Kind, Visit, domain_of_host, host_of};
 
+/// A shorter list is often one organisation's sites, and what two of them share is its own.
+const LARGE_CRAWL: usize = 100;
+
 /// What one good visit adds to the graph.
 pub struct Contacts {
     site: String,
@@ -36,15 +39,27 @@ pub struct Domain<'a> {
     pub name: &'a str,
     /// The sites of other owners that request it. The sites of one owner count once.
     pub in_degree: usize,
+    /// By the in-degree alone.
     pub party: Party,
+    /// Whether it lacks one site to be a third party, and is judged as one for what it was seen to do.
+    pub by_conduct: bool,
     pub owner: Option<&'static str>,
     /// Whether a visit ended on it.
     pub is_site: bool,
 }
 
+impl Domain<'_> {
+    /// Whether what it serves to other owners' sites gets verdicts.
+    pub fn is_judged(&self) -> bool {
+        self.party == Party::Third || self.by_conduct
+    }
+}
+
+#[derive(Default)]
 struct Node {
     name: String,
     in_degree: usize,
+    by_conduct: bool,
     is_site: bool,
 }
 
@@ -87,8 +102,20 @@ impl Parties {
     }
 
     fn node(&mut self, name: &str) -> NodeIndex {
-        let node = || self.graph.add_node(Node { name: name.to_owned(), in_degree: 0, is_site: false });
+        let node = || self.graph.add_node(Node { name: name.to_owned(), ..Node::default() });
         *self.nodes.entry(name.to_owned()).or_insert_with(node)
+    }
+
+    /// In a large crawl, has the domains that lack one site judged too, until [`Self::dismiss`].
+    pub fn admit_borderline(&mut self) {
+        if self.site_count() >= LARGE_CRAWL {
+            self.graph.node_weights_mut().for_each(|node| node.by_conduct = node.in_degree == self.above);
+        }
+    }
+
+    /// Makes each admitted domain first-party again, unless it `is_caught` tracking.
+    pub fn dismiss(&mut self, is_caught: impl Fn(&str) -> bool) {
+        self.graph.node_weights_mut().for_each(|node| node.by_conduct &= is_caught(&node.name));
     }
 
     /// The in-degree that a third party must exceed.
@@ -124,8 +151,8 @@ impl Parties {
     }
 
     fn describe(&self, node: NodeIndex) -> Domain<'_> {
-        let Node { name, in_degree, is_site } = &self.graph[node];
-        let party = if *in_degree > self.above { Party::Third } else { Party::First };
-        Domain { name, in_degree: *in_degree, party, owner: company_of(name), is_site: *is_site }
+        let &Node { ref name, in_degree, by_conduct, is_site } = &self.graph[node];
+        let party = if in_degree > self.above { Party::Third } else { Party::First };
+        Domain { name, in_degree, party, by_conduct, owner: company_of(name), is_site }
     }
 }

@@ -19,7 +19,8 @@ pub(super) const DEFAULT_IN_DEGREE: usize = 2;
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Detection")]
 pub struct AnalyseOptions {
-    /// A domain is a third party if more than N sites use it [default: 2]
+    /// A domain is a third party if more than N sites use it [default: 2; in a crawl of 100 sites
+    /// or more, also one that two sites use and that is caught tracking]
     #[arg(long, value_name = "N")]
     pub in_degree: Option<usize>,
     /// A model from `trackhound model train` [default: the one built in]
@@ -93,14 +94,17 @@ pub fn analyse(store: &Store, options: &AnalyseOptions) -> Result<Analysis> {
     let model = choices.model.as_deref().map_or_else(Model::shipped, Model::from_json);
     let model = model.context("cannot use the model that this crawl was classified with")?;
     let method = choices.method.unwrap_or_default();
-    let (parties, relays) = parties(store, choices.in_degree.unwrap_or(DEFAULT_IN_DEGREE))?;
+    let (mut parties, relays) = parties(store, choices.in_degree.unwrap_or(DEFAULT_IN_DEGREE))?;
+    if choices.in_degree.is_none() && method == Method::Full {
+        parties.admit_borderline();
+    }
     let (mut survey, mut private) = (Survey::default(), Private::default());
     let digest = |visit: &Visit| Some((Digest::of(visit, &parties, &relays)?, Clues::of(visit)));
     good_visits(store, digest, |(digest, clues)| {
         survey.add(digest);
         private.add(clues);
     })?;
-    let (verdicts, scripts) = judge(survey, relays, &model, method);
+    let (verdicts, scripts) = judge(survey, relays, &mut parties, &model, method);
     Ok(Analysis { parties, method, scripts, private, verdicts })
 }
 

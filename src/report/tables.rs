@@ -17,7 +17,7 @@ pub const REQUEST_COLUMNS: [&str; 10] =
 pub fn domains(parties: &Parties) -> Table {
     let mut domains: Vec<_> = parties.domains().collect();
     domains.sort_by_key(|domain| std::cmp::Reverse(domain.in_degree));
-    let mut table = Table::new(["domain", "in_degree", "party", "owner", "is_site"]);
+    let mut table = Table::new(["domain", "in_degree", "party", "owner", "is_site", "by_conduct"]);
     for domain in domains {
         let party = domain.party.to_string();
         table.push([
@@ -26,6 +26,7 @@ pub fn domains(parties: &Parties) -> Table {
             party.into(),
             domain.owner.into(),
             domain.is_site.into(),
+            domain.by_conduct.into(),
         ]);
     }
     table
