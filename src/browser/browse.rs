@@ -31,15 +31,7 @@ impl Tab {
         }
         // The first page matters most, so it may take the time of two.
         let first_deadline = share(further.div_ceil(2).max(1) + u32::from(further > 0));
-        loop {
-            self.stay(visit, first_deadline).await?;
-            let document = self.watch.state().top.loader.clone();
-            let looked = self.look(visit).await;
-            // The page may move on while we look.
-            if self.watch.state().top.loader == document {
-                break looked?;
-            }
-        }
+        self.stay_and_look(visit, first_deadline).await?;
         self.watch.state().is_read = true;
         self.probe(visit, share(further + 1)).await?;
         if further == 0 {
@@ -90,6 +82,18 @@ impl Tab {
             }
             Err(_) if secure.status == Status::Tls && !secure.reason.contains("PROTOCOL") => Err(secure),
             Err(failure) => Err(failure),
+        }
+    }
+
+    pub async fn stay_and_look(&mut self, visit: &mut Visit, deadline: Instant) -> Result<(), Failure> {
+        loop {
+            self.stay(visit, deadline).await?;
+            let document = self.watch.state().top.loader.clone();
+            let looked = self.look(visit).await;
+            // The page may move on while we look.
+            if self.watch.state().top.loader == document {
+                return looked;
+            }
         }
     }
 

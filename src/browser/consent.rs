@@ -77,7 +77,7 @@ impl Tab {
                 (_, Step::Focused) => self.press_enter().await?,
                 _ => {}
             }
-            if step >= Step::Focused {
+            if step >= Step::Focused && !self.watch.probe.then_accept {
                 self.watch.state().requests.before_consent = Some(requests);
             }
             last = step;

@@ -62,6 +62,7 @@ pub struct Browser {
     routes: Routes,
     login: Login,
     dialog_found: Arc<Notify>,
+    fields_found: Arc<Notify>,
     running: Mutex<Option<(Arc<Chromium>, Arc<Setup>)>>,
 }
 
@@ -78,6 +79,7 @@ impl Browser {
             secret,
             login: Login::default(),
             dialog_found: Arc::default(),
+            fields_found: Arc::default(),
             running: Mutex::default(),
         })
     }
@@ -94,6 +96,11 @@ impl Browser {
     /// Returns once any visit has found a consent dialog.
     pub async fn dialog_found(&self) {
         self.dialog_found.notified().await;
+    }
+
+    /// Returns once any visit has found a field to type into.
+    pub async fn fields_found(&self) {
+        self.fields_found.notified().await;
     }
 
     async fn running(&self) -> Result<(Arc<Chromium>, Arc<Setup>)> {
@@ -132,12 +139,15 @@ impl Browser {
             keep_scripts: visit.job.keep_scripts,
             probe: visit.job.probe,
             dialog_found: self.dialog_found.clone(),
+            fields_found: self.fields_found.clone(),
             runtime: tokio::runtime::Handle::current(),
             state: <_>::default(),
             changed: <_>::default(),
         });
-        let deadline =
-            start + self.options.timeout(visit.job.further_pages + u32::from(visit.job.probe.reload));
+        let deadline = start
+            + self.options.timeout(
+                visit.job.further_pages + u32::from(visit.job.probe.reload || visit.job.probe.then_accept),
+            );
         let ended = in_new_context(&chromium, &watch, &self.login, &mut visit, deadline).await;
 
         visit.wire = watch.route.wire();
@@ -160,6 +170,7 @@ impl Browser {
             visit.aliases = self.routes.aliases(&visit).await;
         }
         watch.route.player.iter().for_each(|player| replay::disown_stand_ins(player, &mut visit));
+        probe::complete_unanswered(&mut visit);
         visit.duration_ms = start.elapsed().as_millis() as u32;
         Ok(visit)
     }

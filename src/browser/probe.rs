@@ -7,6 +7,7 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
+use super::cdp::BROWSER;
 use super::consent::ROOTS;
 use super::outcome::{self, Failure};
 use super::read::RESTLESS;
@@ -14,7 +15,7 @@ use super::state::QUIET_AFTER_CODE;
 use super::tab::{STUCK, Tab};
 use super::time::Stretch;
 use super::watch::Watch;
-use crate::visit::{ConsentOutcome, Outline, Probe, Visit};
+use crate::visit::{Consent, ConsentOutcome, Outline, Probe, Status, Visit};
 
 /// Fields of one page and its frames that are typed into, each document's for e-mail first.
 const MOST_FIELDS: u32 = 12;
@@ -72,9 +73,41 @@ impl Tab {
             self.keep_storage(visit).await?;
         }
         self.inspect(visit).await?;
+        if self.watch.probe.then_accept && visit.fields_typed == 0 {
+            self.keep_unanswered(visit).await?;
+            visit.job.consent = Consent::Accept;
+            self.stay_and_look(visit, deadline).await?;
+            self.inspect(visit).await?;
+        }
         if self.watch.probe.clicking {
             self.click_buttons(visit).await?;
         }
+        Ok(())
+    }
+
+    /// Many trackers send as the page is left, so each frame is first told that it was, and is back.
+    async fn keep_unanswered(&self, visit: &mut Visit) -> Result<(), Failure> {
+        let expression = format!("({})()", include_str!("../../instrumentation/away.js"));
+        let frames: Vec<_> = {
+            let realms = &self.watch.state().realms;
+            realms.iter().filter(|(_, realm)| realm.frame.is_some()).map(|(id, _)| id.clone()).collect()
+        };
+        let told = frames.iter().map(|(session, context)| {
+            let call = json!({ "expression": expression, "contextId": context, "silent": true });
+            timeout(STUCK, self.watch.cdp.send(session, "Runtime.evaluate", call).value())
+        });
+        join_all(told).await;
+        self.catch_up(RESTLESS).await?;
+        self.keep_storage(visit).await?;
+        let jar =
+            self.watch.cdp.send(BROWSER, "Storage.getCookies", json!({ "browserContextId": self.context }));
+        let jar =
+            jar.value().await.map_err(|_| Failure::new(Status::Failed, "the cookies could not be read"))?;
+        let cookies = jar["cookies"].as_array().into_iter().flatten().map(super::cookie).collect();
+        let state = &mut *self.watch.state();
+        state.requests.before_consent = Some(state.requests.count());
+        let calls = state.calls.clone().finish(&state.scripts, &mut state.room);
+        visit.unanswered = Some(Visit { cookies, calls, ..visit.clone() }.into());
         Ok(())
     }
 
@@ -145,6 +178,7 @@ impl Tab {
         let in_all = |name| join_all(frames.iter().map(move |frame| step(frame, name)));
         let found = in_all("look").await;
         if found.iter().any(Option::is_some) {
+            self.watch.fields_found.notify_one();
             in_all("guard").await;
         }
         for (frame, _) in frames.iter().zip(found).filter(|(_, found)| found.is_some()) {
@@ -166,6 +200,14 @@ impl Tab {
         self.watch.state().stir(QUIET_AFTER_CODE);
         self.pass_time(Stretch { length: AFTER_TYPING, ends_in_real_time: false, pinned: true }).await?;
         self.keep_storage(visit).await
+    }
+}
+
+/// Gives [`Visit::unanswered`] what is known only once the whole visit has ended.
+pub fn complete_unanswered(visit: &mut Visit) {
+    if let Some(before) = &mut visit.unanswered {
+        before.requests = visit.requests.iter().filter(|request| !request.after_consent).cloned().collect();
+        (before.aliases, before.cut_short) = (visit.aliases.clone(), visit.cut_short.clone());
     }
 }
 

@@ -26,6 +26,8 @@ const HURRIED: Duration = Duration::from_millis(100);
 pub struct Tab {
     pub watch: Arc<Watch>,
     pub session: String,
+    /// The id of its browser context.
+    pub context: String,
     frame: String,
     sensor: Value,
     /// From then on, nothing is waited for.
@@ -51,6 +53,7 @@ impl Tab {
             sensor: sensor.value().await?,
             watch,
             session,
+            context: context.to_owned(),
             frame,
             patient_until: Instant::now(),
             leave_by: Instant::now(),

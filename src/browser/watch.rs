@@ -28,6 +28,7 @@ pub struct Watch {
     pub keep_scripts: bool,
     pub probe: Probe,
     pub dialog_found: Arc<Notify>,
+    pub fields_found: Arc<Notify>,
     pub runtime: Handle,
     pub state: Mutex<State>,
     /// Signalled after every event.

@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
-use futures_util::future::{try_join_all, try_join3};
+use futures_util::future::{try_join, try_join3};
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::timeout;
 use url::Url;
@@ -14,7 +14,7 @@ use crate::audit::{Audit, Baseline, Context, Stage};
 use crate::browser::{self, Browser, Login};
 use crate::detect::Model;
 use crate::filters::FilterList;
-use crate::visit::{Consent, Job, Probe, Status, Visit, fingerprint};
+use crate::visit::{Consent, ConsentOutcome, Job, Probe, Status, Visit, fingerprint};
 
 /// How much longer than the loads the other scheme may take. A firewall never answers for a closed port.
 const OTHER_SCHEME_GRACE: Duration = Duration::from_secs(1);
@@ -128,8 +128,8 @@ async fn other_scheme(browser: &Browser, entry: &str) -> Option<Visit> {
     browser.visit(Job { entry, block: vec!["*".into()], probe, ..Job::default() }).await.ok()
 }
 
-/// Rejecting takes longest, so it goes first, and is the ordinary visit if no dialog comes. Leaving
-/// the dialog unanswered and accepting it begin as soon as one is found.
+/// Rejecting takes longest, so it goes first, and is the ordinary visit if no dialog comes. The others
+/// begin as soon as one is found.
 async fn loads(browser: &Browser, job: &Job, at_once: usize) -> Result<Vec<(Stage, Visit)>> {
     let turns = Semaphore::new(at_once.min(4));
     let load = async |stage| {
@@ -139,8 +139,13 @@ async fn loads(browser: &Browser, job: &Job, at_once: usize) -> Result<Vec<(Stag
             Stage::AfterReject => Consent::Reject,
             Stage::BeforeConsent | Stage::Gpc => Consent::Ignore,
         };
-        let probe = Probe { gpc: stage == Stage::Gpc, reload: stage == Stage::AfterReject, ..job.probe };
-        anyhow::Ok((stage, browser.visit(Job { consent, probe, ..job.clone() }).await?))
+        let probe = Probe {
+            gpc: stage == Stage::Gpc,
+            reload: stage == Stage::AfterReject,
+            then_accept: stage == Stage::BeforeConsent && job.further_pages == 0,
+            ..job.probe
+        };
+        browser.visit(Job { consent, probe, ..job.clone() }).await
     };
     let (rejecting, rejected) = oneshot::channel::<()>();
     let reject = async {
@@ -150,11 +155,19 @@ async fn loads(browser: &Browser, job: &Job, at_once: usize) -> Result<Vec<(Stag
     let others = async {
         tokio::select! {
             biased;
-            () = browser.dialog_found() => try_join_all([Stage::AfterAccept, Stage::BeforeConsent].map(&load)).await,
-            _ = rejected => Ok(Vec::new()),
+            () = browser.dialog_found() => {}
+            _ = rejected => return Ok(Vec::new()),
         }
+        let needs_two = async {
+            if job.further_pages == 0 {
+                browser.fields_found().await;
+            }
+        };
+        let (before, after) =
+            before_and_after(load(Stage::BeforeConsent), needs_two, load(Stage::AfterAccept)).await?;
+        Ok(vec![(Stage::BeforeConsent, before), (Stage::AfterAccept, after)])
     };
-    let ((stage, first), gpc, mut visits) = try_join3(reject, load(Stage::Gpc), others).await?;
+    let (first, gpc, mut visits) = try_join3(reject, load(Stage::Gpc), others).await?;
     if !first.is_good() && !visits.iter().any(|(_, visit)| visit.is_good()) {
         let hint = match first.status {
             Status::BotWall => "\nhint: with --headed, you can pass the challenge yourself",
@@ -163,7 +176,29 @@ async fn loads(browser: &Browser, job: &Job, at_once: usize) -> Result<Vec<(Stag
         let page = crate::blocklist::shown_file(&first.first_url);
         bail!("{page} did not load ({}): {}{hint}", first.status, first.reason);
     }
-    visits.extend([(if visits.is_empty() { Stage::BeforeConsent } else { stage }, first), gpc]);
+    visits.extend([
+        (if visits.is_empty() { Stage::BeforeConsent } else { Stage::AfterReject }, first),
+        (Stage::Gpc, gpc),
+    ]);
     visits.sort_by_key(|(stage, _)| *stage);
     Ok(visits)
+}
+
+/// One load shows both where `waiting` can go on to accept. `accepting` starts only if it did not, or
+/// as soon as it is known that it cannot.
+async fn before_and_after(
+    waiting: impl Future<Output = Result<Visit>>,
+    needs_two: impl Future<Output = ()>,
+    accepting: impl Future<Output = Result<Visit>>,
+) -> Result<(Visit, Visit)> {
+    let mut waiting = pin!(waiting);
+    let (mut visit, after) = tokio::select! {
+        visit = &mut waiting => match visit? {
+            visit if visit.consent == ConsentOutcome::Accepted && visit.is_good() => (visit, None),
+            visit => (visit, Some(accepting.await?)),
+        },
+        () = needs_two => try_join(waiting, accepting).await.map(|(visit, after)| (visit, Some(after)))?,
+    };
+    let before = visit.unanswered.take().map_or_else(|| visit.clone(), |before| *before);
+    Ok((before, after.unwrap_or(visit)))
 }

@@ -74,6 +74,9 @@ pub struct Visit {
     pub session_keys: BTreeSet<String>,
     /// Empty unless the job asked for it.
     pub outline: Outline,
+    /// The visit as it stood before it went on to accept, if the job asked for that.
+    #[serde(skip)]
+    pub unanswered: Option<Box<Visit>>,
     /// What its connections carried, as a pcap file, if the browser was tapped. Never stored.
     #[serde(skip)]
     pub wire: Vec<u8>,

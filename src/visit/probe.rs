@@ -22,6 +22,9 @@ pub struct Probe {
     pub outline: bool,
     /// Only follow the entry's redirects, without any login's cookies.
     pub arrival_only: bool,
+    /// Once the page has been read with its dialog unanswered, keep [`super::Visit::unanswered`], accept
+    /// and read on. Not so if anything was typed, since that changes the page for good.
+    pub then_accept: bool,
 }
 
 impl Probe {

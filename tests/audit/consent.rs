@@ -50,3 +50,40 @@ fn what_came_before_a_rejection_is_not_counted_after_it() {
     let pages = web.seen().into_iter().filter(|seen| seen.url == "https://site.test/");
     assert_eq!(pages.filter(|seen| seen.headers.get("sec-gpc").is_some_and(|value| value == "1")).count(), 1);
 }
+
+#[test]
+fn late_and_parting_reports_count_as_before_consent_and_what_follows_acceptance_does_not() {
+    let early = format!(
+        "}} if (!isReturn && !navigator.globalPrivacyControl) {{ setTimeout(() => {}, 20000);
+        document.onvisibilitychange = () => {{ if (document.hidden) {} }} }} {{",
+        tracker("late.test"),
+        tracker("parting.test")
+    );
+    let web = with_dialog(
+        &format!("localStorage.setItem(choice, 1); document.cookie = choice + '=1'; {early}"),
+        Pages::new(),
+    );
+    let audit = json(&web, &[]);
+    assert_eq!(found(&audit, "tracking-before-consent"), "late.test parting.test");
+    assert_eq!(item(&audit["third_parties"], "domain", "stats.test")["loads"], json!(["after_accept"]));
+    assert_eq!(item(&audit["storage"], "key", "yes")["loads"], json!(["after_accept"]));
+    assert_eq!(item(&audit["cookies"], "name", "yes")["loads"], json!(["after_accept"]));
+    assert_eq!(item(&audit["cookies"], "name", "uid")["loads"][0], "before_consent");
+    assert_eq!(web.seen().iter().filter(|seen| seen.url == "https://site.test/").count(), 4);
+}
+
+#[test]
+fn form_is_typed_into_both_before_consent_and_after_accepting() {
+    let leak = "} document.body.append(document.createElement('input'));
+        onchange = ({ target }) => navigator.sendBeacon(`https://${localStorage.choice ?? 'early'}.test/`, target.value); {";
+    let audit = json(&with_dialog(leak, Pages::new()), &[]);
+    let leaks = audit["findings"].as_array().unwrap().iter().filter(|found| found["kind"] == "form-leak");
+    assert_eq!(
+        json!(leaks.map(|leak| [&leak["domain"], &leak["loads"]]).collect::<Vec<_>>()),
+        json!([
+            ["early.test", ["before_consent", "gpc"]],
+            ["no.test", ["after_reject"]],
+            ["yes.test", ["after_accept"]]
+        ])
+    );
+}

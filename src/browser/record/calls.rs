@@ -94,7 +94,7 @@ impl Gestures {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Calls {
     seen: HashSet<(&'static str, Stack, Option<String>)>,
     pub gestures: Gestures,

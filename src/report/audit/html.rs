@@ -60,7 +60,7 @@ fn consent(audit: &Audit) -> Html {
     let note = match audit.loads.len() {
         ..=2 => "No consent dialog was found, so there was nothing to accept or reject.",
         _ => {
-            "Each column is a visit with a new profile. After rejecting, the page was loaded again, and only requests that followed the rejection count."
+            "Each answer was given in a new profile. After rejecting, the page was loaded again, and only requests that followed the rejection count."
         }
     };
     let pictures = audit.loads.iter().filter_map(|load| {
