@@ -15,7 +15,7 @@ const [report, pictures] = process.argv.slice(2);
 // The browser runs as a user who may be unable to read the file.
 const server = createServer((_, answer) => answer.setHeader("content-type", "text/html").end(readFileSync(report)));
 await once(server.listen(0, "127.0.0.1"), "listening");
-const { send, messages, close } = launch(["--disable-gpu", "--window-size=1280,900"]);
+const { send, messages, close } = launch(["--disable-gpu", "--hide-scrollbars", "--window-size=1280,900"]);
 const { targetId } = await send("Target.createTarget", { url: "about:blank" });
 const { sessionId } = await send("Target.attachToTarget", { targetId, flatten: true });
 const page = (method, params) => send(method, params, sessionId);
