@@ -9,7 +9,7 @@ use serde::Serialize;
 use url::form_urlencoded::byte_serialize;
 
 use super::{Context, Cookie};
-use crate::blocklist::{shown, shown_file};
+use crate::blocklist::{Clues, Private, shown_file};
 use crate::detect::{CloseUp, Digest, Evidence, Method, Proof, Relays, Survey, Verdict, is_report, judge};
 use crate::parties::{Contacts, Parties, Party, Site, Standing, company_of, owner_of_host};
 use crate::visit::{ConsentOutcome, Kind, Request, Status, Visit, domain_of_host, host_of, without_query};
@@ -65,11 +65,17 @@ impl Load {
     }
 }
 
-/// The values of a person's cookies. A page can copy one into any address or name.
-pub struct Secrets(Vec<String>);
+/// What the report must not show.
+pub struct Secrets {
+    /// The values of a person's cookies. A page can copy one into any address or name.
+    login: Vec<String>,
+    private: Private,
+}
 
 impl Secrets {
-    pub fn new(login: &[(&str, &str)], first_url: &str) -> Self {
+    pub fn new(login: &[(&str, &str)], first_url: &str, visits: &[(Stage, Visit)]) -> Self {
+        let mut private = Private::default();
+        visits.iter().for_each(|(_, visit)| private.add(Clues::of(visit)));
         let site = host_of(first_url).unwrap_or_default();
         let forms = login.iter().flat_map(|&(_, value)| {
             let (decoded, encoded) =
@@ -77,20 +83,28 @@ impl Secrets {
             // A stored key is known only up to its first equals sign.
             [value, &decoded, &encoded.collect::<String>(), value.trim_matches(['"', '='])].map(str::to_owned)
         });
-        Self(forms.filter(|form| form.len() >= SHORTEST_SECRET && !site.contains(form)).collect())
+        Self {
+            login: forms.filter(|form| form.len() >= SHORTEST_SECRET && !site.contains(form)).collect(),
+            private,
+        }
     }
 
     pub fn hide(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "*"))
+        self.login.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "*"))
     }
 
-    /// The address of a script or a page.
+    /// The address of a script, or of a document that runs some.
     pub fn file(&self, url: &str) -> String {
+        self.page(&self.private.hide(url, Kind::Script))
+    }
+
+    /// The address of a page that anyone may open.
+    pub fn page(&self, url: &str) -> String {
         shown_file(&self.hide(url))
     }
 
     pub fn request(&self, url: &str) -> String {
-        shown(&self.hide(url))
+        self.private.request(&self.hide(url), Kind::Other)
     }
 }
 

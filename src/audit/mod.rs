@@ -110,7 +110,7 @@ impl Audit {
     /// `None` if no visit is good.
     pub fn of(visits: &[(Stage, Visit)], context: &Context) -> Option<Self> {
         let first = visits.iter().map(|(_, visit)| visit).find(|visit| visit.is_good())?;
-        let secrets = Secrets::new(&context.login, &first.first_url);
+        let secrets = Secrets::new(&context.login, &first.first_url, visits);
         let examined: Vec<_> = visits
             .par_iter()
             .filter_map(|(stage, visit)| Examined::of(*stage, visit, context, &secrets))
@@ -124,7 +124,7 @@ impl Audit {
             visits.iter().filter_map(|(stage, visit)| Some((*stage, visit.look.as_ref()?.picture.to_vec())));
         let mut audit = Self {
             format: Self::FORMAT,
-            url: secrets.file(first.final_url.as_deref()?),
+            url: secrets.page(first.final_url.as_deref()?),
             verdict: Outcome::Inconclusive,
             headline: String::new(),
             gaps: verdict::gaps(visits, &third_parties, context.allow_unreachable),
@@ -175,7 +175,7 @@ impl Conditions {
             replayed: first.observer.replayed,
             cnames_checked: context.cnames_checked,
             fields_typed: visits.iter().map(|(_, visit)| visit.fields_typed).max().unwrap_or(0),
-            further_pages: first.further_pages.iter().map(|page| secrets.file(page)).collect(),
+            further_pages: first.further_pages.iter().map(|page| secrets.page(page)).collect(),
         }
     }
 }

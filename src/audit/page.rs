@@ -66,7 +66,7 @@ impl Page {
         let links = |is_wanted: &dyn Fn(&str, &str) -> bool| {
             let links = loads.iter().flat_map(|load| &load.visit.outline.links);
             let links = links.filter(|(url, words)| url.starts_with("http") && is_wanted(url, words));
-            links.map(|(url, _)| secrets.file(url)).collect()
+            links.map(|(url, _)| secrets.page(url)).collect()
         };
         let is_social =
             |domain: String| domain != site.domain && SOCIAL_PLATFORMS.split(' ').any(|one| one == domain);
@@ -79,7 +79,7 @@ impl Page {
         let offers_https = arrivals().flatten().any(|hop| is_secure(&hop));
         Some(Self {
             title: secrets.hide(visit.device.get("title").map_or("", String::as_str)),
-            redirects: chain.iter().rev().skip(1).rev().map(|hop| secrets.file(&hop.url)).collect(),
+            redirects: chain.iter().rev().skip(1).rev().map(|hop| secrets.page(&hop.url)).collect(),
             offers_https: (offers_https || other_scheme.is_some_and(is_refused) || has_fallen_back(visit))
                 .then_some(offers_https),
             redirects_to_https: arrivals()

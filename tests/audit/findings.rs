@@ -129,7 +129,7 @@ fn events_of_pixels_are_read_without_their_values_and_flag_nothing() {
         new Image().src = `https://a.test/tr?id=4815162342&ev=AddToCart&dl=${page}&rl=&fbp=${id}&ud[em]=Secret1&cd[value]=Secret2`;
         navigator.sendBeacon('https://b.test/pixel', JSON.stringify({ event: 'Pageview', properties: { sku: 'Secret3' },
             context: { pixel: { code: 'CX77' }, user: { phone_number: 'Secret4', anonymous_id: id }, page: location.href } }));
-        new Image().src = `https://c.test/adsct?txn_id=o1x&events=${encodeURIComponent('[[\"quiz\",{\"score\":3}]]')}&u=${id}&p=${page}`;
+        new Image().src = `https://c.test/secretville/adsct?city=Secretville&txn_id=o1x&events=${encodeURIComponent('[[\"quiz\",{\"score\":3}]]')}&u=${id}&p=${page}`;
         navigator.sendBeacon(`https://d.test/g/collect?tid=G-77X&cid=${id}&dl=${page}`, 'en=page_view\\nen=scroll&epn.percent=90')";
     let pages = Pages::new()
         .file("https://a.test/p.js", pixels)
@@ -154,7 +154,7 @@ fn events_of_pixels_are_read_without_their_values_and_flag_nothing() {
     );
     assert_eq!(audit["events"][0]["meaning"], "something was put in the basket");
     assert_eq!(audit["scripts"][0]["listens_to"], json!({ "keyboard": ["keydown"] }));
-    assert!(!audit.to_string().contains("Secret"));
+    assert!(!audit.to_string().to_lowercase().contains("secret"));
 }
 
 #[test]
