@@ -1,7 +1,7 @@
 //! Features, evidence and verdicts for scripts and requests.
 //!
 //! A visit becomes a `Scene` (who sent what where), then sightings (behaviour bits and direct
-//! evidence for each endpoint), which add up to a [`Survey`] that [`judge`] turns into verdicts.
+//! evidence for each endpoint), which add up to a [`Survey`] that `judge` turns into verdicts.
 
 mod answer;
 mod borderline;

@@ -20,7 +20,7 @@ const BATCH_BYTES: usize = 64 << 20;
 /// How a file in the output folder must end to count as input.
 const INPUTS: [&str; 9] = ["json", "har", "sqlite", "gz", "xz", "zst", "tgz", "tar", "zip"];
 
-/// What [`import`] stored.
+/// What `import` stored.
 #[derive(Default)]
 pub struct Imported {
     pub visits: usize,

@@ -40,7 +40,7 @@ pub struct RecrawlOptions {
     pub recrawl: Recrawl,
 }
 
-/// What it finds is kept in the store, for [`super::publish`].
+/// What it finds is kept in the store, for `publish`.
 pub fn recrawl(store: &Store, analysis: &Analysis, mut crawler: Crawler, scope: Recrawl) -> Result<()> {
     let options = ListChoices::recall(store)?;
     let draft = Maker::draft(store, analysis, &options)?;
