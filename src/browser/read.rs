@@ -41,8 +41,12 @@ impl Tab {
                 visit.consent != ConsentOutcome::NoDialog
             };
             if is_new || has_answered {
-                // No dialog is still to come on a page that is read twice for what follows a rejection.
-                let is_brisk = self.watch.probe.reload && visit.consent == ConsentOutcome::Rejected;
+                // No dialog is still to come on a page that an audit reads twice.
+                let is_brisk = match visit.consent {
+                    ConsentOutcome::Rejected => self.watch.probe.reload,
+                    ConsentOutcome::Accepted => self.watch.probe.then_accept,
+                    _ => false,
+                };
                 (turn, left, has_more) = (if is_brisk { TURNS.len() - 1 } else { 0 }, STAY, true);
             }
             let heard =
