@@ -111,6 +111,9 @@ fn failed_start(program: &Path, log: &[String]) -> String {
         "For root, the browser runs as `nobody` so that its sandbox can start. Put it and TMPDIR where that \
          user can reach them, or run trackhound as another user. For sites that you trust, --no-sandbox runs \
          it as root."
+    } else if said.contains("platform failed to initialize") {
+        "It could not reach a display. For root, the browser runs as `nobody` so that its sandbox can start, \
+         and a display may refuse that user: run trackhound as an ordinary one."
     } else {
         "Check that it is Chromium or Chrome, or name another with --browser."
     };
