@@ -30,11 +30,11 @@ impl Crawled {
 pub fn stored(dir: &Path) -> Vec<Visit> {
     let mut visits = Vec::new();
     if let Ok(store) = Store::open(dir) {
-        let keep = |visit| {
-            visits.push(visit);
+        let keep = |visit: &Visit| {
+            visits.push(visit.clone());
             Ok(())
         };
-        store.fold(&Pass::Open, |visit| visit, keep).unwrap();
+        store.for_each(&Pass::Open, keep).unwrap();
     }
     visits
 }
