@@ -7,7 +7,8 @@
 //! let mut options = trackhound::Options::default();
 //! options.crawl.consent = trackhound::Consent::Reject;
 //!
-//! let published = trackhound::generate(&["example.com", "example.org", "example.net"], "output", &options)?;
+//! let sites = ["example.com", "example.org", "example.net"];
+//! let published = trackhound::generate(&sites, "output", &options)?;
 //! for rule in &published.list.rules {
 //!     println!("{}: {}", rule.rule, rule.evidence.reason);
 //! }

@@ -45,6 +45,7 @@ impl Scope {
     }
 }
 
+/// A blocklist, as `rules.json` holds it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct List {
@@ -98,6 +99,7 @@ impl List {
     }
 }
 
+/// One line of a list, and the evidence for it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rule {
     /// In Adblock Plus syntax.

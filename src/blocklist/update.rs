@@ -15,6 +15,7 @@ pub fn still_fresh(previous: &List, crawled: i64) -> impl Iterator<Item = &Rule>
     previous.rules.iter().filter(move |rule| crawled - rule.last_seen <= KEEP_SECONDS)
 }
 
+/// How a list differs from the one that it follows.
 #[derive(Debug, Default)]
 pub struct Changes {
     pub added: Vec<String>,

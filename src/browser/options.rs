@@ -15,6 +15,7 @@ const JOBS_PER_CORE: usize = 4;
 const MEMORY_PER_JOB: u64 = 500 << 20;
 const TIME_PER_PAGE: Duration = Duration::from_secs(45);
 
+/// Which browser to run, and how it reaches the web.
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Browser")]
 #[group(id = "browser-options")]
