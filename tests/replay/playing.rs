@@ -203,3 +203,13 @@ fn capture_without_an_answer_is_refused_with_its_cause() {
     }
     run(&["audit", "--replay", input.path()]).code(2);
 }
+
+#[test]
+fn sensor_that_starts_in_a_frame_adds_no_error_to_the_page() {
+    let capture = har([
+        page("https://a.test/", "<script>location.href</script><iframe src=/frame></iframe><iframe></iframe>"),
+        page("https://a.test/frame", "<script>location.search; missing()</script>"),
+    ]);
+    let visit = &crawl("frame-errors", ("a.har", capture.as_bytes()), "a.test", &[])[0];
+    assert_eq!(visit.look.as_ref().unwrap().errors, ["ReferenceError: missing is not defined"]);
+}
