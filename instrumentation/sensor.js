@@ -248,7 +248,8 @@ function sensor(secret, catalogue, parts) {
   function watchLocation(api) {
     const descriptor = describe(location, api.key);
     api.ours = descriptor?.get ?? descriptor?.value;
-    debug?.(api.ours, `typeof ${secret}=="object"&&${secret}.locationRead(${api.id})`);
+    // It holds in every realm, also one whose sensor is still starting, where even `typeof` would throw.
+    debug?.(api.ours, `try{${secret}.locationRead(${api.id})}catch{false}`);
   }
 
   for (const [name, members] of catalogue) {
