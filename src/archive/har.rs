@@ -146,7 +146,10 @@ pub struct Lax<T>(pub T);
 
 impl<'de, T: DeserializeOwned + Default> Deserialize<'de> for Lax<T> {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
-        Ok(Self(serde_json::from_str(Box::<RawValue>::deserialize(json)?.get()).unwrap_or_default()))
+        let raw = Box::<RawValue>::deserialize(json)?;
+        // A whole number may be written `"200"` or `200.0`.
+        let as_number = |_| serde_json::from_str(raw.get().trim_matches('"').trim_end_matches(".0"));
+        Ok(Self(serde_json::from_str(raw.get()).or_else(as_number).unwrap_or_default()))
     }
 }
 

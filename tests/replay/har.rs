@@ -68,7 +68,10 @@ fn each_tools_way_to_name_kinds_and_initiators_is_read() {
     let asked = |name: &str| entry(&format!("https://t.test/{name}"), "", "");
     let entries = [
         redirect("http://a.test/", "HTTPS://www.a.test/#top"),
-        page("https://www.a.test/", ""),
+        with(
+            page("https://www.a.test/", ""),
+            [("response/status", "200.0".into()), ("response/content/size", 0.into())],
+        ),
         with(asked("chrome"), [("_resourceType", "ping".into()), ("_initiator", stack.clone())]),
         with(
             asked("sitespeed"),

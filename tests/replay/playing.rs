@@ -207,7 +207,10 @@ fn capture_without_an_answer_is_refused_with_its_cause() {
 #[test]
 fn sensor_that_starts_in_a_frame_adds_no_error_to_the_page() {
     let capture = har([
-        page("https://a.test/", "<script>location.href</script><iframe src=/frame></iframe><iframe></iframe>"),
+        page(
+            "https://a.test/",
+            "<script>location.href</script><iframe src=/frame></iframe><iframe></iframe>",
+        ),
         page("https://a.test/frame", "<script>location.search; missing()</script>"),
     ]);
     let visit = &crawl("frame-errors", ("a.har", capture.as_bytes()), "a.test", &[])[0];
