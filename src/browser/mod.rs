@@ -49,7 +49,7 @@ use self::tab::Tab;
 use self::targets::Setup;
 use self::watch::Watch;
 use crate::filters::Matcher;
-use crate::visit::{Cookie, Job, Observer, Status, Visit, host_of};
+use crate::visit::{Cookie, Job, Observer, Status, Visit};
 
 /// The reason of every visit that was under way when the browser died.
 pub const DIED: &str = "the browser crashed or was killed";
@@ -130,7 +130,7 @@ impl Browser {
 
         let rules = (!visit.job.block.is_empty()).then(|| Matcher::new(&visit.job.block));
         let no_sockets = rules.as_ref().map_or(Vec::new(), |rules| sockets::barred_hosts(&visit, rules));
-        let route = self.routes.open(&host_of(&visit.first_url).unwrap_or_default(), &no_sockets).await;
+        let route = self.routes.open(&visit.job, &no_sockets).await;
         let watch = Arc::new(Watch {
             cdp: chromium.cdp.clone(),
             setup,

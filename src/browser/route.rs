@@ -14,11 +14,11 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Options, replay};
+use super::{Options, first_url, replay};
 use crate::net::{
     Dns, Guard, PRIVATE_NAMES, Player, Refusal, Replay, Tap, is_private_host, private_networks,
 };
-use crate::visit::{Visit, domain_of_host, host_of};
+use crate::visit::{Job, Visit, domain_of_host, host_of};
 
 /// Hosts of one site whose CNAME chains are looked up, and how long that may take.
 const MOST_HOSTS: usize = 50;
@@ -124,7 +124,9 @@ impl Routes {
     }
 
     /// No WebSocket reaches `no_sockets` or their subdomains.
-    pub async fn open(&self, listed_host: &str, no_sockets: &[&str]) -> Result<Route> {
+    pub async fn open(&self, job: &Job, no_sockets: &[&str]) -> Result<Route> {
+        let listed_host = &host_of(&first_url(&job.entry)).unwrap_or_default();
+        let public_only = self.public_only || !job.is_listed();
         // Chromium's own exception for loopback goes first, since the last rule that matches wins.
         let mut refused = vec!["<-loopback>".to_owned()];
         for host in no_sockets.iter().filter(|host| !self.gateway.ends_with(**host)) {
@@ -135,7 +137,7 @@ impl Routes {
             match (&self.proxy, &self.replay) {
                 (_, Some(replay)) => ("socks5", player.insert(replay.play().await?).port()),
                 (Some(proxy), _) => {
-                    if self.public_only || !is_private_host(listed_host) {
+                    if public_only || !is_private_host(listed_host) {
                         refused.push("<local>".into());
                         refused.extend(PRIVATE_NAMES.iter().flat_map(|name| {
                             [format!("*.{name}"), format!("*.{name}."), format!("{name}.")]
@@ -146,7 +148,7 @@ impl Routes {
                 }
                 (None, None) => {
                     let dns = self.dns.clone().expect("there is a resolver wherever there is no proxy");
-                    ("socks5", guard.insert(Guard::start(dns, listed_host, self.public_only).await?).port())
+                    ("socks5", guard.insert(Guard::start(dns, listed_host, public_only).await?).port())
                 }
             };
         let tap =

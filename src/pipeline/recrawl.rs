@@ -92,7 +92,7 @@ fn possible_sites(list: &List) -> impl Iterator<Item = &str> {
 }
 
 fn front_page(host: &str) -> Job {
-    let (pass, block) = (Pass::Check("front page".into()), vec!["*$third-party".into()]);
+    let (pass, block) = (Pass::front_page(), vec!["*$third-party".into()]);
     Job { entry: format!("https://{host}/"), pass, block, consent: Consent::Ignore, ..Job::default() }
 }
 

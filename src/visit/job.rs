@@ -28,6 +28,11 @@ pub struct Job {
 
 impl Job {
     pub const MOST_FURTHER_PAGES: u32 = 100;
+
+    /// Whether the operator named the entry. Any other was named by a page.
+    pub fn is_listed(&self) -> bool {
+        self.pass != Pass::front_page()
+    }
 }
 
 /// Why a page is loaded. A crawl holds one visit for each entry and pass.
@@ -41,6 +46,13 @@ pub enum Pass {
     Blocked,
     /// A load made to check the list; the name tells one check from another.
     Check(String),
+}
+
+impl Pass {
+    /// The check of whether a host that would be blocked is a site in its own right.
+    pub fn front_page() -> Self {
+        Self::Check("front page".into())
+    }
 }
 
 /// What to answer a consent dialog.

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::process::Output;
 
 use tempfile::TempDir;
+use trackhound::browser::{Browser, Options};
 use trackhound::store::Store;
-use trackhound::visit::{Pass, Request, Visit};
+use trackhound::visit::{Job, Pass, Request, Visit};
 
 use crate::support::{Pages, Web, trackhound};
 
@@ -62,6 +63,12 @@ pub fn visit_with(html: &str, pages: Pages, args: &[&str]) -> Visit {
 
 pub fn visit(html: &str, pages: Pages) -> Visit {
     visit_with(html, pages, &[])
+}
+
+/// The visit for a job that only a later stage makes.
+pub fn visit_for(job: Job, options: Options) -> Visit {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    runtime.block_on(async { Browser::new(options).unwrap().visit(job).await.unwrap() })
 }
 
 /// The path of a full browser. The tests' set-up installs one beside the headless shell.

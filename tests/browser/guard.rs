@@ -5,10 +5,11 @@ use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
 use axum::response::Redirect;
+use trackhound::browser::Options;
 use trackhound::net::{Dns, Guard, Refusal};
-use trackhound::visit::Status;
+use trackhound::visit::{Job, Pass, Status};
 
-use crate::crawled::{Facts, crawl, crawl_directly};
+use crate::crawled::{Facts, crawl, crawl_directly, visit_for};
 use crate::support::{Pages, Web, name_server};
 
 /// Answers every request with `html`, and keeps the start of each.
@@ -87,6 +88,15 @@ fn listed_local_sites_work_and_their_aliases_are_kept() {
     assert_eq!(statuses, [Status::Ok, Status::Ok, Status::Ok, Status::Dns, Status::Connection]);
     let chain = vec!["customer.vendor.test".to_owned(), "edge.hosting.test".to_owned()];
     assert_eq!(crawled.visit(&sites[2]).aliases, [("stats.shop.test".to_owned(), chain)].into());
+}
+
+#[test]
+fn host_that_a_page_named_is_not_loaded_from_a_private_address() {
+    let (port, reached) = plain_server("secret");
+    let job = Job { entry: format!("http://shop.test:{port}/"), pass: Pass::front_page(), ..Job::default() };
+    let visit = visit_for(job, Options { dns: Some(name_server()), ..Options::default() });
+    assert!(!visit.is_good());
+    assert_eq!(*reached.lock().unwrap(), [""; 0]);
 }
 
 #[test]

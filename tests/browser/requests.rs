@@ -3,11 +3,10 @@
 use axum::extract::WebSocketUpgrade;
 use axum::response::Redirect;
 use trackhound::browser::Options;
-use trackhound::crawl::Crawler;
-use trackhound::store::Store;
+
 use trackhound::visit::{Job, Kind};
 
-use crate::crawled::{Facts, crawl, stored, visit, visit_with};
+use crate::crawled::{Facts, crawl, visit, visit_for, visit_with};
 use crate::support::{Pages, Web};
 
 #[test]
@@ -84,13 +83,11 @@ fn rule_for_a_whole_host_stops_its_sockets_and_no_others() {
         let accept = |upgrade: WebSocketUpgrade| async { upgrade.on_upgrade(async |_| ()) };
         pages.route(&url.replace("wss:", "https:"), accept)
     });
-    let (web, dir) = (Web::serve(pages), tempfile::tempdir().unwrap());
+    let web = Web::serve(pages);
     let block = ["||t.test^$third-party", "||chat.test/events^", "||site.test^$third-party"];
     let job = Job { entry: "site.test".into(), block: block.map(String::from).into(), ..Job::default() };
     let options = Options { proxy: web.proxy().parse().ok(), insecure: true, ..Options::default() };
-    Crawler::new(options).unwrap().run(&Store::create(dir.path()).unwrap(), vec![job], "test").unwrap();
-
-    let visit = &stored(dir.path())[0];
+    let visit = visit_for(job, options);
     assert_eq!(urls.map(|url| visit.request(url).blocked), [true, false, false]);
     assert_eq!(urls.map(|url| web.saw(&url.replace("wss:", "https:"))), [false, true, true]);
 }
