@@ -2,7 +2,7 @@
 
 /**
  * Clicks the page's next button, in a world that the page cannot reach. The caller has cut the page
- * off from the network, and from the first click on it cannot leave either.
+ * off from the network, and from the first click on it cannot leave either. The button is left in `clicked`.
  * @param {() => (HTMLElement | ShadowRoot)[]} roots
  * @returns {Promise<[string, boolean] | null>} the button's label, and whether a person would have seen
  *   anything happen; null if there is no button left
@@ -11,7 +11,7 @@ async function buttons(roots) {
   const BUTTONS = `button, [role=button], input[type=button], input[type=submit], [onclick],
     a:not([href]), a[href="#"], a[href^="javascript:"]`;
   const LOOKS = ['class', 'style', 'hidden', 'open', 'src', 'disabled', 'aria-expanded'];
-  const world = /** @type {{ waiting?: Map<string, HTMLElement>, departures: number }} */ (/** @type {unknown} */ (globalThis));
+  const world = /** @type {{ waiting?: Map<string, HTMLElement>, departures: number, clicked?: HTMLElement }} */ (/** @type {unknown} */ (globalThis));
 
   /** @param {Node | null} node */
   function isVisible(node) {
@@ -37,7 +37,8 @@ async function buttons(roots) {
     for (const button of roots().flatMap((root) => [...root.querySelectorAll(BUTTONS)].slice(0, 500))) {
       const label = (button.ariaLabel ?? button.textContent).trim().replace(/\s+/g, ' ').slice(0, 60).toWellFormed();
       const name = label || button.id || button.localName;
-      if (button instanceof HTMLElement && !world.waiting.has(name) && isVisible(button)) world.waiting.set(name, button);
+      const isShown = button.checkVisibility({ opacityProperty: true, visibilityProperty: true }) && isVisible(button);
+      if (button instanceof HTMLElement && !world.waiting.has(name) && isShown) world.waiting.set(name, button);
     }
     world.departures = 0;
     navigation.addEventListener('navigate', (event) => {
@@ -54,7 +55,7 @@ async function buttons(roots) {
     const observer = new MutationObserver((changes) => (worked ||= changes.some(shows)));
     for (const root of roots()) observer.observe(root, { subtree: true, childList: true, characterData: true, attributeFilter: LOOKS });
     const departures = world.departures;
-    button.click();
+    (world.clicked = button).click();
     for (let waits = 0; waits < 3 && !worked; waits++) await new Promise((resolve) => setTimeout(resolve, 8 * waits));
     observer.disconnect();
     return [label, worked || world.departures > departures];

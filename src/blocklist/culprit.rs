@@ -135,8 +135,8 @@ impl Case {
 }
 
 /// Nothing is clicked on a first visit, and most pages have a button that does nothing offline. That
-/// is worth a plain load only if a click threw, or if a blocked script listens for clicks or calls a
-/// script that does: jQuery adds one listener for all its callers.
+/// is worth a plain load only if a click threw; or if the button has no listener of its own, and a
+/// blocked script listens for clicks or calls a script that does: jQuery adds one listener for all.
 fn could_need_clicks(open: &Visit, blocked: &Visit) -> bool {
     let listens = |calls: &&Calls| {
         calls.apis.iter().any(|(api, values)| {
@@ -153,7 +153,10 @@ fn could_need_clicks(open: &Visit, blocked: &Visit) -> bool {
         let mut from_listener = calls.stack.iter().skip_while(|script| !listeners.contains(script));
         from_listener.any(|script| stopped.contains(without_query(script)))
     };
-    blocked.look.as_ref().is_some_and(|look| look.clicks_throw) || open.calls.iter().any(is_wired)
+    blocked
+        .look
+        .as_ref()
+        .is_some_and(|look| look.clicks_throw || (look.clicks_unheard && open.calls.iter().any(is_wired)))
 }
 
 struct Search<'a> {

@@ -129,6 +129,7 @@ impl Tab {
             if !worked && counts().0 == pop_ups {
                 look.idle_buttons.push(label);
                 look.clicks_throw |= counts().1 > errors;
+                look.clicks_unheard = look.clicks_unheard || self.clicked_has_listener().await != Some(true);
             }
         }
         if visit.job.further_pages > 0 {
@@ -138,6 +139,20 @@ impl Tab {
             self.catch_up(RESTLESS).await?;
         }
         Ok(())
+    }
+
+    /// Of the button that `instrumentation/buttons.js` clicked last.
+    async fn clicked_has_listener(&self) -> Option<bool> {
+        let world = {
+            let mut state = self.watch.state();
+            let frame = state.top.frame.clone();
+            state.realm_in(&self.session, &frame)?.world?
+        };
+        let button = json!({ "expression": "globalThis.clicked", "contextId": world });
+        let button = self.ask("Runtime.evaluate", button).await.ok()??;
+        let of_any_world = json!({ "objectId": button["result"]["objectId"], "pierce": true });
+        let found = self.ask("DOMDebugger.getEventListeners", of_any_world).await.ok()??;
+        Some(found["listeners"].as_array()?.iter().any(|listener| listener["type"] == "click"))
     }
 
     /// For the page and each of its frames and workers. Returns whether the page has confirmed it.

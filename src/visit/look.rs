@@ -24,6 +24,8 @@ pub struct Look {
     pub idle_buttons: Vec<String>,
     /// Whether a click on one of them ended in a script error.
     pub clicks_throw: bool,
+    /// Whether one of them has no listener of its own.
+    pub clicks_unheard: bool,
     /// The hosts that the page's links and forms lead to.
     pub links: Vec<String>,
     /// A JPEG of the viewport, if the job asked for one.

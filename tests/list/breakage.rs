@@ -90,3 +90,14 @@ fn script_that_a_click_needs_stays_however_it_is_wired_and_no_click_reaches_a_se
     assert_eq!(held["held_because"], "blocking it breaks site0.test: 1 button no longer working");
     assert!(web.seen().iter().all(|request| !request.url.contains("/order")));
 }
+
+#[test]
+fn idle_button_costs_a_plain_load_only_if_nothing_else_listens_to_it() {
+    let pages = with_tracker(Pages::new(), "stats.test", "document.addEventListener('click', () => {})");
+    let body = "<script src=//stats.test/t.js></script><button id=b>Print</button>";
+    let heard = format!("{body}<script>b.addEventListener('click', () => {{}})</script>");
+    let (web, sites) = with_sites(pages, &[&heard, &heard, body]);
+    Folder::new("idle").generate(&web, &sites, &[]).success();
+    let loads = |n| web.seen().iter().filter(|seen| seen.url == format!("https://site{n}.test/")).count();
+    assert_eq!([0, 1, 2].map(loads), [2, 2, 3]);
+}
