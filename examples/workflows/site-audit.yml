@@ -23,7 +23,7 @@ env:
 
 jobs:
   audit:
-    # It has Rust and Chrome.
+    # It has Rust and Chrome. Its Chromium, which trackhound would prefer, cannot start a sandbox.
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v5
@@ -37,7 +37,7 @@ jobs:
         run: cargo install --locked --git "$TRACKHOUND_GIT" --tag "$TRACKHOUND_TAG" trackhound
       - name: Audit the site
         run: >-
-          trackhound audit "$SITE" --baseline audit-baseline.json
+          trackhound audit "$SITE" --browser google-chrome --baseline audit-baseline.json
           --fail-on new-tracker,tracking-after-rejection --format html >audit.html
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}

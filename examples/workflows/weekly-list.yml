@@ -20,7 +20,7 @@ env:
 
 jobs:
   update:
-    # It has Rust and Chrome.
+    # It has Rust and Chrome. Its Chromium, which trackhound would prefer, cannot start a sandbox.
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v5
@@ -37,7 +37,8 @@ jobs:
         run: |
           previous=()
           if [ -e list/rules.json ]; then previous=(--previous list); fi
-          trackhound generate sites.txt --out "$RUNNER_TEMP/week" "${previous[@]}" >>"$GITHUB_STEP_SUMMARY"
+          trackhound generate sites.txt --browser google-chrome --out "$RUNNER_TEMP/week" \
+            "${previous[@]}" >>"$GITHUB_STEP_SUMMARY"
           mkdir -p list
           cp "$RUNNER_TEMP"/week/{blocklist.txt,rules.json,review.csv} list/
           trackhound export "$RUNNER_TEMP/week" --format hosts >list/hosts.txt
