@@ -23,8 +23,19 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
+/// Ends `--help` and the man page.
+const GUIDE: &str = "\
+Examples:
+  trackhound generate sites.txt --out output
+  trackhound audit https://example.com
+  trackhound export output --format hosts > hosts.txt
+
+A crawl that is interrupted goes on when the same command is run again.
+
+The exit status is 0, or 1 for a failure, 2 for wrong usage, and 3 if `audit --fail-on` finds something.";
+
 #[derive(Parser)]
-#[command(version, about)]
+#[command(version, about, after_help = GUIDE)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

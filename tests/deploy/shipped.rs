@@ -23,6 +23,7 @@ fn each_shells_completions_know_the_commands_and_their_options() {
 fn man_page_names_commands_whose_own_pages_have_their_options() {
     let page = stdout(&trackhound().arg("man").assert().success());
     assert!(page.contains(".TH trackhound 1") && page.contains(r"trackhound\-generate(1)"), "{page}");
+    assert!(page.contains("trackhound generate sites.txt") && page.contains("exit status"), "{page}");
     let out = Folder::new("man");
     trackhound().args(["man", "--out", out.path()]).assert().success();
     assert_eq!(out.read("trackhound.1"), page);
