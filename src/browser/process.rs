@@ -31,6 +31,8 @@ impl Process {
         child.arg("--remote-debugging-pipe").arg(format!("--user-data-dir={}", profile.path().display()));
         child
             .env("TZ", time_zone())
+            // A page that took over its process could read the queue's password there.
+            .env_remove("TRACKHOUND_QUEUE_LOGIN")
             .args(flags)
             .stdin(Stdio::null())
             .stdout(Stdio::null())

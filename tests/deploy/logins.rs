@@ -64,6 +64,28 @@ fn token_may_stay_off_the_command_line() {
     );
 }
 
+#[cfg(unix)]
+#[test]
+fn browser_does_not_inherit_the_login() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let dir = tempfile::tempdir().unwrap();
+    let (browser, dump) = (dir.path().join("browser"), dir.path().join("environment"));
+    fs::write(&browser, format!("#!/bin/sh\nenv >{dump:?}\n")).unwrap();
+    fs::set_permissions(&browser, fs::Permissions::from_mode(0o755)).unwrap();
+    let nats = Nats::start("inherited", &format!("authorization {{ token: {SECRET} }}"));
+    let (sites, out) = (nats.dir.write("sites.txt", "a.test"), Folder::new("inherited"));
+    let start = |words: &[&str]| {
+        Process::start(binary(words).args(["--queue", &nats.url]).env("TRACKHOUND_QUEUE_LOGIN", SECRET))
+    };
+    let _coordinator = start(&["crawl", &sites, "--out", out.path()]);
+    let web = Web::serve(Pages::new());
+    start(&["worker", "--no-sandbox", "--proxy", &web.proxy(), "--browser", browser.to_str().unwrap()])
+        .ends_with(1);
+    let environment = fs::read_to_string(dump).unwrap();
+    assert!(environment.contains("TZ=") && !environment.contains(SECRET));
+}
+
 /// NATS's claims about `subject`, as its `nsc` tool would sign them.
 fn jwt(issuer: &KeyPair, subject: &KeyPair, mut nats: Value) -> String {
     nats["version"] = 2.into();
