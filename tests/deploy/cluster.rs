@@ -140,15 +140,26 @@ fn worker_whose_browser_cannot_start_leaves_and_costs_no_site() {
 }
 
 #[test]
-fn visit_larger_than_a_message_arrives_whole_through_the_object_store() {
-    let noise: String = (0..20_000).map(|n: u32| fingerprint(n.to_le_bytes())).collect();
-    let script = format!("// {noise}");
-    let pages = Pages::new().page("https://a.test/", "Page<script src=/big.js></script>");
-    let web = Web::serve(pages.file("https://a.test/big.js", &script));
-    let (nats, out) = (Nats::start("large", "max_payload: 64KB"), Folder::new("large"));
+fn visit_larger_than_a_message_arrives_whole_and_one_larger_than_the_server_fails_alone() {
+    let noise: String = (0..)
+        .flat_map(|n: u32| fingerprint(n.to_le_bytes()).into_bytes())
+        .take(1_500_000)
+        .map(char::from)
+        .collect();
+    let [big, huge] = [&noise[..300_000], &noise].map(|noise| format!("// {noise}"));
+    let page = "Page<script src=/big.js></script>";
+    let pages = Pages::new().page("https://a.test/", page).page("https://huge.test/", page);
+    let web = Web::serve(pages.file("https://a.test/big.js", &big).file("https://huge.test/big.js", &huge));
+    let nats = Nats::start("large", "max_payload: 64KB, jetstream { max_file_store: 500KB }");
     let _worker = nats.worker(&web);
+
+    let out = Folder::new("too-large");
+    let said = nats.run("crawl", "huge.test", &out, &["--keep-scripts"]).ends_with(1);
+    assert!(said.contains("huge.test: failed: the queue would not store"), "{said}");
+
+    let out = Folder::new("large");
     nats.run("crawl", "a.test", &out, &["--keep-scripts"]).ends_with(0);
-    assert!(visits(&out)[0].sources["https://a.test/big.js"] == script);
+    assert!(visits(&out)[0].sources["https://a.test/big.js"] == big);
     assert_eq!(nats.messages(STREAMS[2]), 1, "only the note of its deletion is left");
 }
 
@@ -179,6 +190,7 @@ fn recorded_pages_never_mix_with_a_clusters_live_ones() {
             Process::start(binary(command).args(["--queue", &nats.url, "--replay", "a.har"])).ends_with(2);
         assert!(error.contains("cannot be used with"), "{error}");
     }
+    assert!(!Process::start(&mut binary(&["worker", "--help"])).ends_with(0).contains("--replay"));
     trackhound::store::Store::open(&out.0).unwrap().set("replayed", "true").unwrap();
     let error = Process::start(&mut binary(&["recrawl", out.path(), "--queue", &nats.url])).ends_with(1);
     assert!(error.contains("were replayed"), "{error}");
@@ -207,6 +219,7 @@ fn order_cannot_change_a_workers_options_or_have_it_read_a_file() {
     let job = json!({ "entry": "https://a.test/", "insecure": true, "proxy": other.proxy() });
     assert_eq!(answer("options", VERSION, job.clone()).unwrap().status, Status::Tls);
     assert!(answer("version", "0.0.1", job).is_none());
+    assert!(answer("later-version", "99.0.0", json!({ "entry": "a.test", "pass": "unheard_of" })).is_none());
     for (id, job) in [
         ("file", json!({ "entry": file })),
         ("pages", json!({ "entry": "http://a.test/", "further_pages": 101 })),

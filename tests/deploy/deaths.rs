@@ -8,6 +8,7 @@ use axum::Router;
 use axum::extract::Request;
 use axum::middleware::{Next, from_fn};
 use axum::response::Html;
+use futures_util::StreamExt;
 use trackhound::visit::Status;
 
 use crate::crawled::eventually;
@@ -68,6 +69,7 @@ fn list_is_a_single_machines_though_a_worker_the_server_and_the_coordinator_are_
     let coordinator = coordinator.says("lost the queue");
     web.let_go(second);
     nats.revive();
+    let coordinator = coordinator.says("is back");
 
     web.wait_for(third, 1);
     let coordinator = coordinator.says("closed-down.invalid");
@@ -122,6 +124,22 @@ fn site_that_kills_every_worker_is_given_up_and_its_neighbour_is_not() {
     let said = coordinator.ends_with(0);
     assert!(said.contains("killer.test: crash: three workers died"), "{said}");
     assert_eq!((statuses(&out), loads(&web.0, "killer.test")), (vec![Status::Crash, Status::Ok], 3));
+}
+
+#[test]
+fn coordinator_names_a_worker_that_died_and_says_when_another_comes() {
+    let (web, nats, out) = (Held::plain(&["a.test"]), Nats::start("named", ""), Folder::new("named"));
+    let (worker, coordinator) = (nats.worker(&web.0), nats.run("crawl", "a.test", &out, &[]));
+    web.wait_for("a.test", 1);
+    // By its second heartbeat from now, the coordinator has heard what it holds.
+    nats.with(async |jetstream| {
+        Ok(jetstream.client().subscribe("trackhound.workers").await?.take(2).count().await)
+    });
+    drop(worker);
+    let coordinator =
+        coordinator.says("went silent; others will get its 1 visit").says("no worker is connected");
+    let _worker = nats.worker(&web.0);
+    coordinator.says("a worker has connected");
 }
 
 #[cfg(unix)]

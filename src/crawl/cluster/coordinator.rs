@@ -16,10 +16,11 @@ use tokio::time::{sleep, timeout};
 use super::QueueOptions;
 use super::link::Link;
 use super::roster::Roster;
-use super::wire::{Answer, BEAT, HEARTBEATS, ORDERS, Order, Outcome, RUNS, VERSION};
+use super::wire::{Answer, BEAT, HEARTBEATS, Heartbeat, ORDERS, Order, Outcome, RUNS, VERSION};
 use crate::crawl::outage::{may_be_our_fault, reached_nothing};
 use crate::crawl::progress::say;
 use crate::crawl::retry::pause_after;
+use crate::render::counted;
 use crate::store::unpack_at_most;
 use crate::visit::{Job, Status, Visit};
 
@@ -201,9 +202,13 @@ impl Coordinator {
             if !self.link.is_up() {
                 continue;
             }
-            self.roster.lock().unwrap().beat();
-            let is_stuck =
-                self.roster.lock().unwrap().capacity() == 0 && !self.waiting.lock().unwrap().is_empty();
+            let gone = self.roster.lock().unwrap().beat();
+            gone.iter().for_each(|last| self.name_the_gone(last));
+            let has_workers = self.roster.lock().unwrap().capacity() > 0;
+            if has_workers && lonely >= LONELY.0 {
+                say("a worker has connected");
+            }
+            let is_stuck = !has_workers && !self.waiting.lock().unwrap().is_empty();
             lonely = if is_stuck { lonely + 1 } else { 0 };
             if lonely % LONELY.1 == LONELY.0 {
                 say(&format!(
@@ -212,6 +217,17 @@ impl Coordinator {
                     self.link.address
                 ));
             }
+        }
+    }
+
+    /// A worker that left with nothing of this run's is no news.
+    fn name_the_gone(&self, Heartbeat { worker, orders, .. }: &Heartbeat) {
+        let held = orders.iter().filter(|order| self.waiting.lock().unwrap().contains_key(*order)).count();
+        if held > 0 {
+            say(&format!(
+                "warning: worker {worker} went silent; others will get its {}",
+                counted(held, "visit")
+            ));
         }
     }
 

@@ -35,6 +35,7 @@ const BUCKET: &str = "trackhound";
 /// Room in a message for headers and the fields round a visit.
 const ENVELOPE_BYTES: usize = 1024;
 const CHUNK_BYTES: usize = 128 << 10;
+const MOST_REFUSALS: u32 = 3;
 const DOWNLOAD_TIME: Duration = Duration::from_secs(120);
 
 pub struct Link {
@@ -135,17 +136,34 @@ impl Link {
         }
     }
 
-    /// Returns once the object store has the bytes.
-    pub async fn upload(&self, name: &str, bytes: &[u8]) {
+    /// Returns once the object store has the bytes. It waits for a server that is away, and fails
+    /// if one that is there keeps refusing them.
+    pub async fn upload(&self, name: &str, bytes: &[u8]) -> Result<()> {
         let chunk_size = Some(CHUNK_BYTES.min(self.room() / 2));
         let put = || async {
             let about = ObjectMetadata { name: name.into(), chunk_size, ..<_>::default() };
             let bucket = self.jetstream.get_object_store(BUCKET).await.map_err(flat)?;
             bucket.put(about, &mut { bytes }).await.map_err(flat)
         };
+        let mut refusals = 0;
         while let Err(error) = put().await {
+            if self.is_up() {
+                refusals += 1;
+                // The chunks that did fit would keep a full server from taking any order or answer.
+                // They have no name yet, so all objects go, and whoever misses one orders it again.
+                let _ = self.empty_bucket().await;
+            }
+            if refusals == MOST_REFUSALS {
+                return Err(error);
+            }
             self.recover(error).await;
         }
+        Ok(())
+    }
+
+    async fn empty_bucket(&self) -> Result<()> {
+        self.jetstream.get_stream(format!("OBJ_{BUCKET}")).await?.purge().await?;
+        Ok(())
     }
 
     /// Takes at most `limit` bytes of an object, and deletes it.

@@ -1,6 +1,7 @@
 //! How to reach the NATS server, and prove who we are.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result, anyhow};
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event};
@@ -39,9 +40,16 @@ impl QueueOptions {
     pub(super) async fn connect(&self, address: &Address) -> Result<Client> {
         let shown = address.to_string();
         let mut options = ConnectOptions::new().name("trackhound").ping_interval(10 * BEAT);
+        let is_lost = AtomicBool::new(false);
         options = options.event_callback(move |event| {
             match event {
-                Event::Disconnected => say(&format!("warning: lost the queue at {shown}; waiting for it")),
+                Event::Disconnected => {
+                    is_lost.store(true, Relaxed);
+                    say(&format!("warning: lost the queue at {shown}; waiting for it"));
+                }
+                Event::Connected if is_lost.swap(false, Relaxed) => {
+                    say(&format!("the queue at {shown} is back"))
+                }
                 Event::ServerError(error) => say(&format!("warning: the queue at {shown} says: {error}")),
                 _ => {}
             }

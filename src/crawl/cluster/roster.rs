@@ -32,9 +32,11 @@ impl Roster {
         warning
     }
 
-    pub fn beat(&mut self) {
+    /// Returns the last heartbeat of each worker that is now gone.
+    pub fn beat(&mut self) -> Vec<Heartbeat> {
         self.beats += 1;
-        self.workers.retain(|_, (_, heard)| self.beats - *heard <= GONE_AFTER);
+        let gone = self.workers.extract_if(|_, (_, heard)| self.beats - *heard > GONE_AFTER);
+        gone.map(|(_, (heartbeat, _))| heartbeat).collect()
     }
 
     pub fn is_settled(&self) -> bool {

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
+use serde_json::{Map, Value};
 
 use crate::browser::first_url;
 use crate::visit::{Job, Status, Visit};
@@ -39,6 +40,16 @@ pub struct Order {
 }
 
 impl Order {
+    /// Another version's job is left unread: it may hold words that this one lacks, and the order must
+    /// still be passed on.
+    pub fn read(payload: &[u8]) -> Option<Self> {
+        let mut fields: Map<String, Value> = serde_json::from_slice(payload).ok()?;
+        if fields.get("version")? != VERSION {
+            fields.remove("job");
+        }
+        serde_json::from_value(fields.into()).ok()
+    }
+
     /// What is stored for a job that no browser has finished.
     pub fn unmade(&self, status: Status, reason: &str) -> Visit {
         let (first_url, started) = (first_url(&self.job.entry), jiff::Timestamp::now().as_second());

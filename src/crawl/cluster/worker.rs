@@ -33,7 +33,7 @@ pub const GIVEN_UP: &str = "three workers died while loading it, so it was given
 const _: () = assert!(MOST_DEATHS == 3);
 
 #[derive(Clone, Debug, clap::Args)]
-#[command(mut_arg("queue", |queue| queue.required(true)))]
+#[command(mut_arg("queue", |queue| queue.required(true)), mut_arg("replay", |replay| replay.hide(true)))]
 pub struct WorkerOptions {
     /// Load listed sites that are on this machine or its private network
     #[arg(long)]
@@ -131,7 +131,7 @@ impl Worker {
                     continue;
                 }
             };
-            let Ok(mut order) = serde_json::from_slice::<Order>(&message.payload) else {
+            let Some(mut order) = Order::read(&message.payload) else {
                 say("warning: dropped a message on the queue that is no order");
                 let _ = message.ack().await;
                 continue;
@@ -193,7 +193,7 @@ impl Worker {
                 in_doubt = self.outage.lock().unwrap().is_in_doubt();
                 self.outage.lock().unwrap().note(visit, false);
                 self.made.fetch_add(1, Relaxed);
-                self.parcel(order, pack(visit)?).await
+                self.parcel(order, visit).await?
             }
             _ => Outcome::Passed { deaths: order.deaths },
         };
@@ -234,13 +234,15 @@ impl Worker {
         !matches!(asked.await, Ok(Err(error)) if error.kind() == RequestErrorKind::NoResponders)
     }
 
-    async fn parcel(&self, order: &Order, packed: Vec<u8>) -> Outcome {
+    async fn parcel(&self, order: &Order, visit: &Visit) -> Result<Outcome> {
+        let packed = pack(visit)?;
         if packed.len() <= self.link.room() {
-            return Outcome::Visit(packed.into());
+            return Ok(Outcome::Visit(packed.into()));
         }
         let name = format!("{}/{}", order.id, self.name);
-        self.link.upload(&name, &packed).await;
-        Outcome::Object(name)
+        let Err(error) = self.link.upload(&name, &packed).await else { return Ok(Outcome::Object(name)) };
+        let reason = format!("the queue would not store its {} bytes: {error}", packed.len());
+        Ok(Outcome::Visit(pack(&order.unmade(Status::Failed, &reason))?.into()))
     }
 }
 
