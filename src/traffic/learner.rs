@@ -15,6 +15,8 @@ use crate::learn::{
 const USUAL: Rbf = Rbf { cost: 2048.0, gamma: 2.0 };
 /// The folds of the search inside each training part.
 const INNER_FOLDS: usize = 3;
+/// That search needs no further fold once it has scored so many traces.
+const ENOUGH_SCORED: usize = 2000;
 
 /// Hears of each classifier that is to be trained, and that has been.
 pub trait Progress: Sync {
@@ -236,7 +238,7 @@ impl Learner {
 /// The point of the grid that does best in a cross-validation of `examples`.
 fn search(examples: Examples, grid: &[Rbf]) -> Rbf {
     let rows: Vec<_> = (0..examples.classes.len()).collect();
-    let mut right = vec![0; grid.len()];
+    let (mut right, mut scored) = (vec![0; grid.len()], 0);
     for Split { train, test } in Split::each(&rows, &stratified_folds(examples.classes, INNER_FOLDS)) {
         let (matrix, classes) =
             (examples.matrix.with_rows(&train), train.iter().map(|&row| examples.classes[row]));
@@ -249,6 +251,10 @@ fn search(examples: Examples, grid: &[Rbf]) -> Rbf {
                 .zip(&test)
                 .filter(|(guess, row)| guess.class == examples.classes[**row])
                 .count();
+        }
+        scored += test.len();
+        if scored >= ENOUGH_SCORED {
+            break;
         }
     }
     grid[first_largest(&right)]

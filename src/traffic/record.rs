@@ -41,6 +41,7 @@ pub struct Plan {
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Recorded {
+    /// Those that have a trace.
     pub monitored_pages: usize,
     /// Those that an earlier run made included.
     pub traces: usize,
@@ -88,7 +89,7 @@ pub fn record(dir: &Path, plan: &Plan, options: browser::Options) -> Result<Reco
     let background: BTreeMap<_, _> =
         background.filter(|(folder, _)| !monitored.contains_key(folder)).collect();
 
-    let mut recorded = Recorded { monitored_pages: monitored.len(), ..Recorded::default() };
+    let mut recorded = Recorded::default();
     for round in 0..plan.loads as usize {
         let own =
             monitored.iter().map(|(page, &entry)| (entry, dir.join(page).join(format!("{round}.pcap"))));
@@ -108,7 +109,10 @@ pub fn record(dir: &Path, plan: &Plan, options: browser::Options) -> Result<Reco
         (recorded.traces, recorded.failed) = (recorded.traces + made, recorded.failed + files.len() - made);
         ensure!(recorded.traces > 0, "no page loaded, so nothing was recorded");
     }
-    Ok(recorded)
+    Ok(Recorded {
+        monitored_pages: monitored.keys().filter(|page| dir.join(page).exists()).count(),
+        ..recorded
+    })
 }
 
 /// Hands over each visit whose page loaded. The visits themselves are not kept.

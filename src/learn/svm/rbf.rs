@@ -1,5 +1,6 @@
 //! The machine with a Gaussian kernel, as LIBSVM runs it: columns scaled to [-1, 1] on the training
-//! rows, a machine for each pair of classes, and a vote whose ties go to the lowest class.
+//! rows, a machine for each pair of classes, and a vote. A tie goes to the class with more rows, such
+//! as a background, and then to the lowest.
 //!
 //! A whole grid of parameters is trained at once, since its points share every distance.
 
@@ -203,7 +204,11 @@ impl Voters<'_> {
             }
             let others = self.classes.iter().filter(|class| class.number != self.last).count();
             let predict = |lane: usize| {
-                let votes: Vec<_> = votes.iter().map(|votes| votes[lane]).collect();
+                let votes: Vec<_> = votes
+                    .iter()
+                    .zip(&self.classes)
+                    .map(|(votes, class)| (votes[lane], class.points.count))
+                    .collect();
                 let lead = leads[first_largest(&votes[..others])][lane] as f32;
                 Prediction { class: self.classes[first_largest(&votes)].number, lead }
             };
@@ -243,6 +248,23 @@ mod tests {
             assert_eq!(together, rbf_predictions(examples, &test, &[*rbf])[0]);
             assert!(rbf.cost < 1.0 || together.iter().map(|guess| guess.class).eq(truth.iter().copied()));
         }
+    }
+
+    #[test]
+    fn tied_vote_goes_to_the_larger_class() {
+        let matrix = Matrix::zeros(4, 1);
+        let points = |rows: &[usize]| Points::new(&matrix, rows, &[(0.0, 1.0)]);
+        let class =
+            |(number, rows): (usize, &[usize])| Class { number, first: rows[0], points: points(rows) };
+        let voters = Voters {
+            classes: [&[0][..], &[1], &[2, 3]].into_iter().enumerate().map(class).collect(),
+            pairs: vec![(0, 1), (0, 2), (1, 2)],
+            // Each class wins once.
+            machines: [1.0, -1.0, 1.0].map(|bias| vec![Machine { terms: Vec::new(), bias }]).into(),
+            grid: &[Rbf { cost: 1.0, gamma: 1.0 }],
+            last: 2,
+        };
+        assert_eq!(voters.vote(&points(&[0]))[0][0].class, 2);
     }
 
     #[test]

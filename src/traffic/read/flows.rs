@@ -61,8 +61,8 @@ pub fn segments<'a>(
     Ok((segments, servers))
 }
 
-/// The address in most packets, unless it is plainly the server of those. So with one connection it
-/// is the SYN's sender, or else the end with the higher port.
+/// The address in most packets. With one server it is the SYN's sender, or else the end with the
+/// higher port.
 fn likely_client(datagrams: &[&Datagram]) -> Option<IpAddr> {
     // Packets, connections opened less those accepted, and packets in which it has the higher port.
     let mut counts = BTreeMap::<IpAddr, (usize, isize, usize)>::new();
@@ -74,12 +74,7 @@ fn likely_client(datagrams: &[&Datagram]) -> Option<IpAddr> {
             count.2 += usize::from(own.port() > other.port());
         }
     }
-    let most = counts.values().map(|count| count.0).max()?;
-    // A stray packet can put a lone server just ahead of its client.
-    let leaders = counts.into_iter().filter(|(_, count)| count.0 * 10 >= most * 9);
-    leaders
-        .max_by_key(|&(_, (packets, opened, higher))| (opened.signum(), higher, packets))
-        .map(|leader| leader.0)
+    counts.into_iter().max_by_key(|&(_, count)| count).map(|(address, _)| address)
 }
 
 fn is_from_client(first: &Datagram) -> bool {

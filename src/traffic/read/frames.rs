@@ -4,12 +4,15 @@
 
 use std::net::SocketAddr;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use etherparse::{EtherType, IpNumber, LaxNetSlice, LaxSlicedPacket, TransportSlice};
-use pcap_parser::{Block, Linktype, PcapBlockOwned, PcapNGSlice, parse_pcap_header};
+use pcap_parser::{
+    Block, LegacyPcapBlock, Linktype, PcapBlockOwned, PcapHeader, PcapNGSlice, parse_pcap_header,
+};
 
 const PCAPNG: &[u8] = b"\n\r\r\n";
 const DAMAGED: &str = "it is cut off or damaged";
+const CUT_OFF: &str = "it is cut off within a packet; --keep-cut-off reads it as far as it goes";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Datagram<'a> {
@@ -47,13 +50,17 @@ pub fn is_capture(bytes: &[u8]) -> bool {
     bytes.starts_with(PCAPNG) || PCAP.iter().any(begins_with)
 }
 
-/// In order of time; ties keep the file's order.
-pub fn datagrams(bytes: &[u8]) -> Result<Vec<Datagram<'_>>> {
+/// In order of time; ties keep the file's order. A capture that was killed often ends within a packet.
+pub fn datagrams(bytes: &[u8], keep_cut_off: bool) -> Result<Vec<Datagram<'_>>> {
     let mut all = Vec::new();
     if bytes.starts_with(PCAPNG) {
         let mut interfaces = Vec::new();
         for block in PcapNGSlice::from_slice(bytes).ok().context(DAMAGED)? {
-            match block.ok().context(DAMAGED)? {
+            let Ok(block) = block else {
+                ensure!(keep_cut_off, CUT_OFF);
+                break;
+            };
+            match block {
                 PcapBlockOwned::NG(Block::SectionHeader(_)) => interfaces.clear(),
                 PcapBlockOwned::NG(Block::InterfaceDescription(interface)) => {
                     let base: f64 = if interface.if_tsresol < 128 { 10.0 } else { 2.0 };
@@ -80,14 +87,26 @@ pub fn datagrams(bytes: &[u8]) -> Result<Vec<Datagram<'_>>> {
         };
         let mut rest = &bytes[header.size()..];
         while !rest.is_empty() {
-            let packet;
-            (rest, packet) = parse(rest).ok().context(DAMAGED)?;
+            let parsed = parse(rest).ok();
+            ensure!(parsed.is_some() || keep_cut_off, CUT_OFF);
+            let Some((after, packet)) = parsed.or_else(|| Some((&[][..], unfinished(rest, &header)?))) else {
+                break;
+            };
+            rest = after;
             let time = f64::from(packet.ts_sec) + f64::from(packet.ts_usec) * tick;
             all.extend(datagram(time, header.network, packet.data, packet.origlen)?);
         }
     }
     all.sort_by(|a, b| a.time.total_cmp(&b.time));
     Ok(all)
+}
+
+/// What there is of a file's last packet, whose headers may still give its size.
+fn unfinished<'a>(rest: &'a [u8], header: &PcapHeader) -> Option<LegacyPcapBlock<'a>> {
+    let (words, data) = rest.split_first_chunk::<16>().filter(|_| !header.is_modified_format())?;
+    let read = if header.is_bigendian() { u32::from_be_bytes } else { u32::from_le_bytes };
+    let [ts_sec, ts_usec, caplen, origlen] = std::array::from_fn(|at| read(words.as_chunks().0[at]));
+    Some(LegacyPcapBlock { ts_sec, ts_usec, caplen, origlen, data })
 }
 
 /// None if the frame holds neither TCP nor UDP.

@@ -105,7 +105,7 @@ fn names_are_labels(files: &[((&Path, bool), &[String])]) -> bool {
     let are_cells = files.iter().all(|((_, is_capture), _)| !is_capture);
     let all: BTreeSet<_> = pages.values().flatten().copied().collect();
     match pages.len() {
-        0 | 1 => are_cells || !all.is_empty(),
+        0 | 1 => !all.is_empty() || are_cells && files.iter().any(|((file, _), _)| is_number(stem(file))),
         _ => {
             pages.values().any(mixes_pages)
                 || are_cells && mixes_pages(&all) && all.iter().all(|page| is_number(page))
@@ -171,6 +171,7 @@ mod tests {
             ("d/a/index/0.pcap d/a/news/0.pcap d/background/a/x/0.pcap", "index@a news@a ~a"),
             ("background/d/cat/1.pcap background/d/dog/1.pcap", "cat dog"),
             ("d/cat/1.pcap d/cat/2.pcap", "cat cat"),
+            ("d/cat/trace.txt", "cat"),
         ] {
             assert_eq!(told(files), expected, "{files}");
         }

@@ -40,6 +40,9 @@ pub struct Options {
     /// The address that loaded the pages [default: worked out for each capture]
     #[arg(long, value_name = "ADDRESS")]
     pub client: Option<IpAddr>,
+    /// Read a capture that is cut off as far as it goes, in place of skipping it
+    #[arg(long)]
+    pub keep_cut_off: bool,
     /// Keep packets without payload, in the ip layer
     #[arg(long)]
     pub acks: bool,
@@ -114,7 +117,7 @@ pub fn read(paths: &[PathBuf], options: &Options) -> Result<Set> {
 fn load(bytes: &[u8], options: &Options) -> Result<Loaded> {
     let layer = options.layer.unwrap_or(Layer::Tcp);
     let mut loaded = if frames::is_capture(bytes) {
-        layers::of_capture(&frames::datagrams(bytes)?, layer, options)?
+        layers::of_capture(&frames::datagrams(bytes, options.keep_cut_off)?, layer, options)?
     } else {
         let mut trace = text::parse(bytes)?;
         match options.layer {
