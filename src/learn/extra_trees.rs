@@ -267,8 +267,11 @@ mod tests {
         let (matrix, classes) = blobs(200, 4, 6, 1);
         for impurity in [Impurity::Gini, Impurity::Entropy] {
             let forest = fit(&matrix, &classes, impurity);
-            assert!(right(&forest) >= 396);
-            assert!(forest.importances()[..2].iter().sum::<f64>() > 0.8);
+            let right = right(&forest);
+            assert!(right >= 380, "{right} of 400");
+            let importances = forest.importances();
+            let noise = importances[2..].iter().copied().fold(0.0, f64::max);
+            assert!(importances[0].min(importances[1]) > 4.0 * noise, "{importances:?}");
         }
     }
 

@@ -96,10 +96,9 @@ pub fn read(paths: &[PathBuf], options: &Options) -> Result<Set> {
     labels::label(&mut set, loaded, options.labels);
     if set.samples.is_empty() {
         match set.skipped.first() {
-            Some((file, why)) => bail!(
-                "no trace could be read; the first of {} is {file:?}: {why}",
-                counted(set.skipped.len(), "file")
-            ),
+            Some((file, why)) => {
+                bail!("no trace could be read, of {}; {file:?}: {why}", counted(set.skipped.len(), "file"))
+            }
             None => bail!("there is no file in {paths:?}"),
         }
     }

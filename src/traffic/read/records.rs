@@ -42,7 +42,10 @@ pub fn records(pieces: &[Piece]) -> (Vec<Record>, u64) {
     let parts = in_order(pieces);
     let mut runs = parts.chunk_by(|a, b| a.span.end == b.span.start).peekable();
     while let Some(run) = runs.next() {
-        let (mut at, end) = (run[0].span.start, run[run.len() - 1].span.end);
+        let (mut at, last) = (run[0].span.start, &run[run.len() - 1]);
+        // The stream ends with the last byte that was captured.
+        let end =
+            if runs.peek().is_some() { last.span.end } else { last.span.start + last.bytes.len() as i64 };
         let place = |offset: i64| run.partition_point(|part| part.span.end <= offset);
         let byte = |offset: i64| {
             let part = run.get(place(offset))?;
@@ -124,6 +127,13 @@ mod tests {
         // Records begin at 0, 15, 40, 75 and 120.
         let stream = stream(&[10, 20, 30, 40, 50]);
         assert_eq!(lengths(&stream, 0, &[7..15, 15..50, 60..75, 75..130]), (vec![20, 40], 8 + 10 + 15));
+    }
+
+    #[test]
+    fn record_whose_end_was_not_captured_is_unfinished() {
+        let stream = stream(&[10, 20]);
+        let (found, _) = records(&[Piece { packet: 0, sequence: 0, size: 40, bytes: &stream[..30] }]);
+        assert_eq!(found, [Record { length: 10, begun: 0, ended: 0 }]);
     }
 
     proptest! {
