@@ -44,6 +44,9 @@ pub struct Chooser<'a> {
     pub earlier: &'a [&'a Rule],
 }
 
+/// A host that a pattern reaches, with its endpoints by path.
+type Host<'a> = (&'a String, &'a BTreeMap<String, Endpoint>);
+
 struct Tracker<'a> {
     host: &'a str,
     path: &'a str,
@@ -84,9 +87,10 @@ impl Chooser<'_> {
         let hosts = self.ledger.domains.get(domain_of_host(rule.pattern.host())).unwrap_or(&unseen);
         let mut dns_hosts = rule.dns_hosts.clone();
         dns_hosts.retain(|host| !hosts.contains_key(host) && !self.ledger.is_destination(host));
-        dns_hosts.extend(self.dns_hosts(&rule.pattern, hosts));
+        let under: Vec<_> = hosts.iter().filter(|(host, _)| is_within(host, rule.pattern.host())).collect();
+        dns_hosts.extend(self.dns_hosts(&rule.pattern, &under));
         let (pattern, scope) = (rule.pattern.clone(), rule.scope);
-        self.is_safe(&pattern, hosts, |_, endpoint| endpoint.harms(scope)).then(|| Choice {
+        self.is_safe(&pattern, &under, |_, endpoint| endpoint.harms(scope)).then(|| Choice {
             pattern,
             scope,
             dns_hosts,
@@ -102,6 +106,14 @@ impl Chooser<'_> {
             .filter(|tracker| tracker.endpoint.tracks())
             .filter(|tracker| !(tracker.endpoint.is_script && self.ledger.is_sites_own_cdn(tracker.host)))
             .collect();
+        if trackers.is_empty() {
+            return Vec::new();
+        }
+        let mut by_parent = FxHashMap::<&str, Vec<_>>::default();
+        for entry @ (host, _) in hosts {
+            parents(host).for_each(|parent| by_parent.entry(parent).or_default().push(entry));
+        }
+        let under = |pattern: &Pattern| by_parent.get(pattern.host()).map_or(&[][..], Vec::as_slice);
         let options: Vec<_> =
             trackers.iter().map(|t| candidates(t.host, t.path, t.ending, t.endpoint, self.widen)).collect();
         let mut support = FxHashMap::<_, Vec<_>>::default();
@@ -118,7 +130,7 @@ impl Chooser<'_> {
             let (reach, pattern): &(Reach, Pattern) = option;
             *known.entry((option, scope)).or_insert_with(|| {
                 is_supported(*reach, pattern, &support[option])
-                    && self.is_safe(pattern, hosts, |path, endpoint| {
+                    && self.is_safe(pattern, under(pattern), |path, endpoint| {
                         endpoint.harms(scope) || (*reach != Reach::File && is_own_content(path, endpoint))
                     })
             })
@@ -139,7 +151,7 @@ impl Chooser<'_> {
             );
         }
         let choices = chosen.into_iter().map(|(pattern, scope)| Choice {
-            dns_hosts: self.dns_hosts(pattern, hosts),
+            dns_hosts: self.dns_hosts(pattern, under(pattern)),
             pattern: pattern.clone(),
             scope,
             earlier: None,
@@ -148,20 +160,22 @@ impl Chooser<'_> {
     }
 
     /// `is_kept` says of a path and its endpoint that the pattern must not match them.
-    fn is_safe(&self, pattern: &Pattern, hosts: &Hosts, is_kept: impl Fn(&str, &Endpoint) -> bool) -> bool {
+    fn is_safe(&self, pattern: &Pattern, under: &[Host], is_kept: impl Fn(&str, &Endpoint) -> bool) -> bool {
         let start = pattern.fixed_start();
-        let harms = |(host, paths): (&String, &BTreeMap<String, Endpoint>)| {
+        let harms = |(host, paths): &Host| {
             let mut nearby = paths.range(start.to_owned()..).take_while(|(path, _)| path.starts_with(start));
-            nearby.any(|(path, endpoint)| pattern.matches(host, path) && is_kept(path, endpoint))
+            nearby.any(|(path, endpoint)| {
+                (endpoint.harmless || endpoint.own_content)
+                    && pattern.matches(host, path)
+                    && is_kept(path, endpoint)
+            })
         };
-        !self.refuted.contains(pattern)
-            && self.spared.met_by(pattern).is_none()
-            && !hosts.iter().filter(|(host, _)| is_within(host, pattern.host())).any(harms)
+        !self.refuted.contains(pattern) && self.spared.met_by(pattern).is_none() && !under.iter().any(harms)
     }
 
     /// The hosts under a host-wide pattern that did nothing but track, even for their owner.
-    fn dns_hosts(&self, pattern: &Pattern, hosts: &Hosts) -> Vec<String> {
-        let under = || hosts.iter().filter(|(host, _)| pattern.is_whole() && is_within(host, pattern.host()));
+    fn dns_hosts(&self, pattern: &Pattern, under: &[Host]) -> Vec<String> {
+        let under = || under.iter().copied().take_while(|_| pattern.is_whole());
         let in_use: BTreeSet<_> = under()
             .filter(|(_, paths)| {
                 paths

@@ -84,16 +84,16 @@ impl Case {
         let (job, blocked) = (blocked.job.clone(), Load::of(blocked, &site));
         let is_advert =
             |seen: &Sighting| seen.role == Role::Tracking && seen.grounds().category == Category::Advertising;
-        let addresses = (listed.iter().map(|seen| (&seen.host, &seen.path, is_advert(seen))))
-            .chain(blocked.stopped.iter().map(|(host, path)| (host, path, false)));
+        let addresses = (listed.iter().map(|seen| (&seen.host, seen.path(), is_advert(seen))))
+            .chain(blocked.stopped.iter().map(|(host, path)| (host, path.as_str(), false)));
         let mut suspects = Vec::<Suspect>::new();
         for (host, path, is_advert) in addresses {
-            let forms = [shape::general(path), path.clone()]
+            let forms = [shape::general(path), path.to_owned()]
                 .into_iter()
                 .filter_map(|path| Pattern::file(host, &path));
             let mut forms = forms.chain(Pattern::whole(host));
             let pattern =
-                forms.find(|pattern| !kept.iter().any(|other| pattern.matches(&other.host, &other.path)));
+                forms.find(|pattern| !kept.iter().any(|other| pattern.matches(&other.host, other.path())));
             if !suspects.iter().any(|suspect| suspect.pattern.matches(host, path)) {
                 suspects.extend(pattern.map(|pattern| Suspect { pattern, is_advert }));
             }

@@ -147,8 +147,7 @@ impl Entries {
             .filter_map(|sighting| sighting.judged.script.filter(|_| reports_home(sighting)))
             .collect();
         let could_get_rules = |(sighting, _): &(&Sighting, u64)| {
-            sighting.role != Role::FirstParty
-                || parties.domain(domain_of_host(&sighting.host)).is_some_and(|domain| domain.is_judged())
+            sighting.role != Role::FirstParty || parties.is_judged(domain_of_host(&sighting.host))
         };
         let hands = hands(&visit.site().unwrap_or_default(), &sightings);
         let endpoints = sightings.iter().zip(hands).filter(could_get_rules).map(|(sighting, hand)| {
@@ -158,7 +157,7 @@ impl Entries {
                     || reports_home(sighting)
                     || reporters.contains(without_query(&sighting.request.url))
                     || (plants_cookie(sighting.request, visit.started) && !sighting.is_refused));
-            (sighting.host.clone(), sighting.path.clone(), Endpoint::of(sighting, vouched, hand), tracks)
+            (sighting.host.clone(), sighting.path().to_owned(), Endpoint::of(sighting, vouched, hand), tracks)
         });
         Self { site: visit.site(), endpoints: endpoints.collect(), destinations: destinations(visit) }
     }

@@ -143,7 +143,7 @@ impl fmt::Display for Pattern {
 /// The character that follows the path of `url`, or `|` for none.
 pub fn ending(url: &str) -> char {
     let address = without_query(url);
-    let path = shown::split_origin(address).1;
+    let path = shown::path_of(address);
     let values = &url[address.len() - path.len() + shape::before_values(path).len()..];
     values.chars().next().filter(|c| ENDINGS.contains(c)).unwrap_or('|')
 }

@@ -11,6 +11,7 @@ use std::sync::LazyLock;
 use percent_encoding::percent_decode_str;
 use regex::bytes::Regex;
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::{shape, shown};
 use crate::detect::is_bare;
@@ -56,7 +57,7 @@ impl Clues {
         let identifiers = scripts.flat_map(|script| {
             // A release's hash is not kept in the browser, and names a file that can be cached.
             let is_value = |run: &&str| is_made_up(script) || stored.iter().any(|value| value.contains(run));
-            let file = shown::split_origin(without_query(&script.url)).1.rsplit('/').next();
+            let file = shown::path_of(without_query(&script.url)).rsplit('/').next();
             shown::identifiers(file.unwrap_or_default())
                 .filter(is_value)
                 .map(str::to_owned)
@@ -76,6 +77,8 @@ pub struct Private {
     named: BTreeMap<String, BTreeMap<String, usize>>,
     /// The commonest of each kind.
     places: BTreeMap<String, Vec<String>>,
+    /// All of those.
+    names: Vec<String>,
     identifiers: FxHashSet<String>,
 }
 
@@ -89,14 +92,15 @@ impl Private {
             commonest.extend((!commonest.contains(&name)).then_some(name));
             commonest.sort_by_key(|name| Reverse(counts[name]));
             commonest.truncate(PLACES_OF_A_KIND);
+            self.names = self.places.values().flatten().cloned().collect();
         }
     }
 
     /// `url` with `*` for each such value in its path.
     pub fn hide<'a>(&self, url: &'a str, kind: Kind) -> Cow<'a, str> {
         let address = without_query(url);
-        let path = shown::split_origin(address).1;
-        let hidden: Vec<_> = path.split('/').map(|segment| self.segment(segment, kind)).collect();
+        let path = shown::path_of(address);
+        let hidden: SmallVec<[_; 12]> = path.split('/').map(|segment| self.segment(segment, kind)).collect();
         if hidden.iter().all(|segment| matches!(segment, Cow::Borrowed(_))) {
             return url.into();
         }
@@ -115,9 +119,8 @@ impl Private {
 
     fn segment<'a>(&self, segment: &'a str, kind: Kind) -> Cow<'a, str> {
         let (stem, extension) = shape::split_extension(shape::before_values(segment));
-        let is_place =
-            |word: &str| self.places.values().flatten().any(|name| name.eq_ignore_ascii_case(word));
-        let mut words = stem.split(|c: char| !c.is_ascii_alphanumeric());
+        let is_place = |word: &str| self.names.iter().any(|name| name.eq_ignore_ascii_case(word));
+        let mut words = shape::runs(stem, |byte| byte.is_ascii_alphanumeric());
         let is_private = words.any(|word| is_place(word) || self.identifiers.contains(word))
             || (stem.contains([' ', '+', '_', '-', '%']) && is_place(&letters(stem)))
             // Programmers write `Scripts` too, but seldom in the address of a report.

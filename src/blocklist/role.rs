@@ -1,5 +1,6 @@
 //! Gives each stored request its part in the list: to be blocked, to be kept, or neither.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -34,8 +35,7 @@ pub struct Sighting<'a> {
     pub judged: Judged<'a>,
     pub role: Role<'a>,
     pub host: String,
-    /// Lower case, after any `:port`. Values are masked, except in the name of a script.
-    pub path: String,
+    path: OnceCell<String>,
     /// Whether the path has only characters that a rule can hold.
     pub is_plain: bool,
     /// Whether the host showed by its answer that it did not expect the request.
@@ -46,6 +46,19 @@ pub struct Sighting<'a> {
 }
 
 impl Sighting<'_> {
+    /// Lower case, after any `:port`. Values are masked, except in the name of a script.
+    pub fn path(&self) -> &str {
+        self.path.get_or_init(|| {
+            let Request { url, kind, .. } = self.request;
+            let hidden = self.private.hide(without_query(url), *kind);
+            let (port, path) = shown::port_and_path(&hidden);
+            let path = if *kind == Kind::Script { shown::file_path(path) } else { shape::masked(path) };
+            let mut path = port + &path;
+            path.make_ascii_lowercase();
+            path
+        })
+    }
+
     /// The request's address as it may be published.
     pub fn shown(&self) -> String {
         match self.request.kind {
@@ -130,10 +143,6 @@ impl Roles<'_> {
         let request = &requests[0];
         let (port, raw) = shown::port_and_path(without_query(&request.url));
         let host = host_of(&request.url)?;
-        let hidden = self.private.hide(without_query(&request.url), request.kind);
-        let path = shown::split_origin(&hidden).1;
-        let path = if request.kind == Kind::Script { shown::file_path(path) } else { shape::masked(path) };
-        let path = format!("{port}{path}").to_ascii_lowercase();
         let role = match (judged.standing.is_third(), self.method) {
             (false, _) => Role::FirstParty,
             (true, Method::Full) => self.role(request, &judged, cause, &host),
@@ -142,7 +151,7 @@ impl Roles<'_> {
                 if judged.verdict.tracker || nominated { Role::Tracking } else { Role::Unclear }
             }
         };
-        let exception = || self.spared.find(&host, &format!("{port}{raw}").to_lowercase(), site);
+        let exception = || self.spared.find(&host, || format!("{port}{raw}").to_lowercase(), site);
         let role = match role {
             Role::Tracking => exception().map_or(role, Role::Spared),
             Role::Unclear => exception()
@@ -156,7 +165,7 @@ impl Roles<'_> {
             judged,
             role,
             host,
-            path,
+            path: OnceCell::new(),
             is_plain,
             is_refused,
             was_checked: cause.was_checked,

@@ -11,7 +11,7 @@ use regex::Regex;
 use url::form_urlencoded;
 
 use super::shape;
-use crate::visit::without_query;
+use crate::visit::{split_scheme, without_query};
 
 const MAX_PARAMETERS: usize = 12;
 const MAX_NAME: usize = 24;
@@ -64,6 +64,9 @@ pub fn shown_hosts(text: &str) -> Cow<'_, str> {
     static SPELT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(^|[^0-9])[0-9]{1,3}([-_][0-9]{1,3}){3}([^0-9]|$)").expect("a valid expression")
     });
+    if text.bytes().filter(u8::is_ascii_digit).count() < 4 {
+        return text.into();
+    }
     SPELT.replace_all(text, "$1*$3")
 }
 
@@ -94,16 +97,24 @@ pub fn is_name(name: &str) -> bool {
 
 /// The scheme, host and port without any password, and the path.
 pub(super) fn split_origin(url: &str) -> (String, &str) {
-    let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
+    let (scheme, host, path) = pieces(url);
+    (if scheme.is_empty() { host.to_owned() } else { [scheme, "://", host].concat() }, path)
+}
+
+pub(super) fn path_of(url: &str) -> &str {
+    pieces(url).2
+}
+
+fn pieces(url: &str) -> (&str, &str, &str) {
+    let (scheme, rest) = split_scheme(url);
     let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    let host = authority.rsplit('@').next().unwrap_or(authority);
-    (if scheme.is_empty() { host.to_owned() } else { format!("{scheme}://{host}") }, path)
+    (scheme, authority.rsplit('@').next().unwrap_or(authority), path)
 }
 
 /// The path of an address without a query, after its `:port` if it names one.
 pub(super) fn port_and_path(url: &str) -> (String, &str) {
-    let (origin, path) = split_origin(url);
-    let port = origin.rfind(':').map(|at| &origin[at..]).filter(|port| port[1..].parse::<u16>().is_ok());
+    let (_, host, path) = pieces(url);
+    let port = host.rfind(':').map(|at| &host[at..]).filter(|port| port[1..].parse::<u16>().is_ok());
     (port.unwrap_or_default().to_owned(), path)
 }
 

@@ -1,6 +1,8 @@
 //! Addresses that no rule may touch, whatever they do. These lists spare; they never make a rule.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -69,12 +71,13 @@ impl FromIterator<Exception> for Spared {
 
 impl Spared {
     /// The exception for a host and lower-case path, on a site.
-    pub(super) fn find(&self, host: &str, path: &str, site: &str) -> Option<&Exception> {
+    pub(super) fn find(&self, host: &str, path: impl FnOnce() -> String, site: &str) -> Option<&Exception> {
+        let path = LazyCell::new(path);
         let holds = |exception: &&Exception| {
             !exception.is_local() || exception.only_on.iter().any(|only| only == site)
         };
         self.near(host)
-            .filter(|exception| exception.pattern.matches(host, path))
+            .filter(|exception| exception.pattern.matches(host, &path))
             .filter(holds)
             .min_by_key(|exception| exception.is_local())
     }
@@ -92,10 +95,11 @@ impl Spared {
 
 /// Whether strangers can put their files on this host, or under its name.
 pub(super) fn is_shared(host: &str) -> bool {
+    static SHARED: LazyLock<Vec<&str>> = LazyLock::new(|| entries(SHARED_HOSTS).collect());
     let has_tenants = psl::domain_str(host).is_none() || psl::domain_str(&format!("a.{host}")).is_none();
     let domain = domain_of_host(host);
     // A tenant with a registrable domain of its own has that host to itself.
-    has_tenants || entries(SHARED_HOSTS).any(|shared| is_within(host, shared) && is_within(shared, domain))
+    has_tenants || SHARED.iter().any(|shared| is_within(host, shared) && is_within(shared, domain))
 }
 
 /// Hosts that links and adverts are known to lead through.

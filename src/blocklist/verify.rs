@@ -86,7 +86,7 @@ impl<'a> Verifier<'a> {
             }
             if let Some(rule) = rule.filter(|_| *role != Role::FirstParty) {
                 let runs = matches!(request.kind, Kind::Script | Kind::Frame);
-                let code = runs.then(|| shape::general(&sighting.path));
+                let code = runs.then(|| shape::general(sighting.path()));
                 outcome.matched.insert(rule);
                 outcome.exercises.insert(FxBuildHasher.hash_one((rule, code)));
             }
@@ -102,8 +102,8 @@ impl<'a> Verifier<'a> {
                 }
                 // Nominated on this site, and shown harmless on another.
                 (Role::Tracking, None)
-                    if !judged.verdict.tracker && !self.ledger.tracks(host, &sighting.path) => {}
-                (Role::Tracking | Role::Spared(_), rule) if listed.insert((host, &sighting.path, rule)) => {
+                    if !judged.verdict.tracker && !self.ledger.tracks(host, sighting.path()) => {}
+                (Role::Tracking | Role::Spared(_), rule) if listed.insert((host, sighting.path(), rule)) => {
                     outcome.tracking.push(Tracked {
                         url: sighting.shown(),
                         script: judged
@@ -111,7 +111,7 @@ impl<'a> Verifier<'a> {
                             .map(|script| sighting.private.script(script))
                             .unwrap_or_default(),
                         kind: request.kind,
-                        address: FxBuildHasher.hash_one((host, &sighting.path, rule)),
+                        address: FxBuildHasher.hash_one((host, sighting.path(), rule)),
                         was_checked: sighting.was_checked,
                         grounds: sighting.grounds(),
                         stopped_by: rule.ok_or_else(|| self.explain(sighting)),
@@ -132,7 +132,8 @@ impl<'a> Verifier<'a> {
         outcome
     }
 
-    fn explain(&self, Sighting { request, role, host, path, is_plain, .. }: &Sighting) -> Unstopped {
+    fn explain(&self, sighting: &Sighting) -> Unstopped {
+        let (Sighting { request, role, host, is_plain, .. }, path) = (sighting, sighting.path());
         // A reviewer may paste the rule into a list, so it is no wider than the chooser would have had it.
         let endpoint = self.ledger.endpoint(host, path).filter(|_| *role == Role::Tracking);
         let (pattern, scope) = match endpoint.filter(|endpoint| is_confined(host, path, endpoint)) {

@@ -5,40 +5,29 @@
 
 use rustc_hash::FxHashSet;
 
-use super::judge::Scores;
-use super::scene::Endpoint;
 use super::survey::{Survey, Total};
 use super::traits::Trait;
-use crate::visit::domain_of_host;
 
 /// The least score of a flagged endpoint whose conduct a harmless one could share.
 const LIKELY: f32 = 0.8;
 const SURE: f32 = 0.9;
 
-/// The domains that were caught tracking by their own doing.
-pub(super) fn caught<'a>(survey: &'a Survey, scores: &Scores) -> FxHashSet<&'a str> {
-    let score = |endpoint: &Endpoint| scores.get(endpoint).map_or(0.0, |(score, _)| *score);
-    let domains = |test: &dyn Fn(&Endpoint, &Total) -> bool| -> FxHashSet<_> {
-        let passed = survey.totals.iter().filter(|(endpoint, total)| test(endpoint, total));
-        passed.map(|(endpoint, _)| domain_of_host(&endpoint.host)).collect()
-    };
-    let serve_more = domains(&|_, total| !is_pixel(total));
-    domains(&|endpoint, total| match score(endpoint) {
+/// The domains that were caught tracking by their own doing. `score` takes a place among the totals.
+pub(super) fn caught(survey: &Survey, score: impl Fn(usize) -> f32) -> FxHashSet<&str> {
+    let serve_more: FxHashSet<_> =
+        survey.totals.iter().filter(|total| !is_pixel(total)).map(Total::domain).collect();
+    let is_caught = |&(at, total): &(usize, &Total)| match score(at) {
         ..0.5 => false,
-        own if endpoint.is_script => {
-            let traits = total.tally.usual();
-            let sends = traits.any(&[Trait::SendsReport, Trait::SendsPost]);
-            let leads_to_tracking = |child: &Endpoint| {
-                (sends && !child.is_script && score(child) >= 0.5) || own.min(score(child)) >= SURE
-            };
-            total.seen.children.iter().any(leads_to_tracking)
-                || (own >= LIKELY && (sends || traits.has(Trait::KeepsId)))
+        own if total.is_script => {
+            total.tally.usual().any(&[Trait::SendsReport, Trait::SendsPost, Trait::KeepsId])
+                || (own >= SURE && survey.children(total).any(|child| score(child) >= SURE))
         }
         own => {
             (own >= LIKELY && total.seen.plants_cookie)
-                || (own >= SURE && !serve_more.contains(domain_of_host(&endpoint.host)))
+                || (own >= SURE && !serve_more.contains(total.domain()))
         }
-    })
+    };
+    survey.totals.iter().enumerate().filter(is_caught).map(|(_, total)| total.domain()).collect()
 }
 
 /// Whether it answers with a picture that has nothing to show.

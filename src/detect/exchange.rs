@@ -1,8 +1,10 @@
 //! What one request and its answer look like, with no regard to the rest of the visit.
 
+use memchr::{memchr2, memchr2_iter};
+
 use super::cookie::CookieLine;
 use super::traits::{Trait, Traits};
-use crate::visit::{Kind, Request, Response, domain_of};
+use crate::visit::{Kind, Request, Response, domain_of, split_scheme};
 
 /// The largest body of a one-pixel picture or a bare acknowledgement.
 pub const PIXEL_BYTES: u64 = 100;
@@ -16,14 +18,19 @@ const DAY: u64 = 24 * 3600;
 
 /// The address after its host.
 pub fn path_and_query(url: &str) -> &str {
-    let after_scheme = url.split_once("://").map_or(url, |(_, rest)| rest);
-    after_scheme.find(['/', '?']).map_or("", |at| &after_scheme[at..])
+    let (_, rest) = split_scheme(url);
+    memchr2(b'/', b'?', rest.as_bytes()).map_or("", |at| &rest[at..])
 }
 
-/// The parameters of the query, or of a path that is written like one.
+/// The query, or the rest of a path that is written like one.
+pub fn query(url: &str) -> &str {
+    memchr2(b'?', b';', url.as_bytes()).map_or("", |at| &url[at + 1..])
+}
+
 pub fn parameters(url: &str) -> impl Iterator<Item = &str> {
-    let query = url.split_once(['?', ';']).map_or("", |(_, query)| query);
-    query.split(['&', ';']).filter(|parameter| !parameter.is_empty())
+    let (query, mut start) = (query(url), 0);
+    let ends = memchr2_iter(b'&', b';', query.as_bytes()).chain([query.len()]);
+    ends.map(move |end| &query[std::mem::replace(&mut start, end + 1)..end]).filter(|pair| !pair.is_empty())
 }
 
 fn header<'a>(response: &'a Response, name: &str) -> &'a str {
@@ -41,6 +48,9 @@ pub fn body_bytes(request: &Request) -> Option<u64> {
     if matches!(response.status, 204 | 205) {
         return Some(0);
     }
+    if let Ok(length) = header(response, "content-length").parse() {
+        return Some(length);
+    }
     let listed: usize = response.headers.iter().map(|(name, value)| name.len() + value.len() + 4).sum();
     // Observers that keep the content type keep all headers.
     let unlisted = match response.headers.contains_key("content-type") {
@@ -49,10 +59,7 @@ pub fn body_bytes(request: &Request) -> Option<u64> {
         false => HEADER_BYTES / 2,
     };
     let headers = listed as u64 + unlisted;
-    header(response, "content-length").parse().ok().or(response
-        .size
-        .filter(|&size| size > 0 && response.status != 304)
-        .map(|size| size.saturating_sub(headers)))
+    response.size.filter(|&size| size > 0 && response.status != 304).map(|size| size.saturating_sub(headers))
 }
 
 pub fn is_redirect(request: &Request) -> bool {
@@ -109,11 +116,11 @@ pub fn is_bare(request: &Request) -> bool {
 
 /// Whether the request is made for what it tells the server, since next to nothing comes back.
 pub fn is_report(request: &Request) -> bool {
-    let is_bare = body_bytes(request).is_none_or(|bytes| bytes <= PIXEL_BYTES);
-    let tells = has_body(request) || parameters(&request.url).next().is_some();
+    let is_bare = || body_bytes(request).is_none_or(|bytes| bytes <= PIXEL_BYTES);
+    let tells = || has_body(request) || parameters(&request.url).next().is_some();
     match request.kind {
         Kind::Ping => true,
-        Kind::Image | Kind::Fetch | Kind::Other => tells && is_bare && !is_content(request),
+        Kind::Image | Kind::Fetch | Kind::Other => tells() && is_bare() && !is_content(request),
         _ => false,
     }
 }

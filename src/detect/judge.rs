@@ -11,18 +11,20 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::reason::{self, Grounds};
-use super::scene::{Endpoint, Relays, Scene};
-use super::survey::{Survey, Total};
+use super::scene::{Endpoint, Key, Relays, Scene};
+use super::survey::{ScriptUse, Survey, Total};
 use super::traits::{Trait, Traits};
 use super::{Category, Judged, Method, Model, Script, Verdict, borderline, exchange};
 use crate::parties::{Parties, Standing};
-use crate::visit::{Request, Visit, domain_of_host};
+use crate::visit::{Request, Visit};
 
 /// The least score of an endpoint with proof, and the most of one that direct evidence clears.
 const PROVEN: f32 = 0.95;
 const CLEARED: f32 = 0.2;
 /// The least score of a report that blocking a tracker may implicate, where no payload was recorded.
 const SUSPECT: f32 = 0.35;
+/// How many verdicts a thread keeps at hand to use again.
+const MOST_SHARED: usize = 16;
 /// How many scripts deep a chain of loaders is followed.
 const LOADER_DEPTH: usize = 4;
 
@@ -30,7 +32,9 @@ const LOADER_DEPTH: usize = 4;
 pub struct Verdicts {
     method: Method,
     relays: Relays,
-    endpoints: FxHashMap<Endpoint, Arc<Verdict>>,
+    /// Each endpoint's place in `verdicts`.
+    places: FxHashMap<Key, u32>,
+    verdicts: Vec<Arc<Verdict>>,
     /// For a first party by its standing, and for an endpoint that the first visits never saw.
     own: Arc<Verdict>,
     sibling: Arc<Verdict>,
@@ -51,50 +55,80 @@ pub fn judge(
         Method::Full => full_scores(&survey, parties, model),
         Method::Published => published_scores(&survey, model),
     };
-    let explain = |(&endpoint, &(score, grounds)): (&&Endpoint, &(f32, Grounds))| {
-        let mut verdict = reason::verdict(&survey, model, endpoint, score, grounds);
-        if verdict.tracker && parties.domain(domain_of_host(&endpoint.host)).is_some_and(|one| one.by_conduct)
-        {
-            verdict.reason += "; only two sites use its domain, but its own code or server tracks";
-        }
-        (endpoint.clone(), Arc::new(verdict))
-    };
     let unjudged =
         |category, reason: &str| Arc::new(Verdict { category, reason: reason.into(), ..Verdict::default() });
+    let rare = unjudged(Category::FirstParty, "first party: too few sites use its domain");
+    // Most endpoints are pictures, and share one of a few verdicts.
+    let explain = |shared: &mut Vec<Arc<Verdict>>, (total, score): (&Total, Option<(f32, Grounds)>)| {
+        let Some((score, grounds)) = score else { return Arc::clone(&rare) };
+        let mut verdict = reason::verdict(&survey, model, total, score, grounds);
+        if verdict.tracker && parties.domain(total.domain()).is_some_and(|domain| domain.by_conduct) {
+            verdict.reason += "; only two sites use its domain, but its own code or server tracks";
+        }
+        shared.iter().find(|known| ***known == verdict).cloned().unwrap_or_else(|| {
+            verdict.reason.shrink_to_fit();
+            let verdict = Arc::new(verdict);
+            shared.extend((score == 0.0 && shared.len() < MOST_SHARED).then(|| Arc::clone(&verdict)));
+            verdict
+        })
+    };
+    let verdicts = survey.totals.par_iter().zip(scores).map_init(Vec::new, explain).collect();
+    let Survey { totals, places, scripts, .. } = survey;
+    let uses: Vec<_> = totals.iter().map(|total| Uses::of(total, parties)).collect();
+    drop(totals);
     let verdicts = Verdicts {
         method,
         relays,
-        endpoints: scores.par_iter().map(explain).collect(),
+        places,
+        verdicts,
         own: unjudged(Category::FirstParty, "first party: it is on the site's own domain"),
         sibling: unjudged(Category::FirstParty, "first party: it is on another domain of the site's owner"),
-        rare: unjudged(Category::FirstParty, "first party: too few sites use its domain"),
+        rare,
         unseen: unjudged(Category::Content, "the first visits did not see it"),
     };
-    let scripts = survey.scripts.into_iter().map(|(url, mut used)| {
-        if used.standing == Standing::Third && is_dismissed(&used.endpoint, parties) {
-            used.standing = Standing::Rare;
-        }
-        let total = survey.totals.get(&used.endpoint).filter(|_| used.standing.is_third());
-        let draws = total.is_some_and(|total| total.draws * 2 > total.sites.count());
-        let works_a_button = total.is_some_and(|total| total.works_a_button * 2 > total.sites.count());
-        let verdict = verdicts.verdict(used.standing, || used.endpoint);
-        (url, Script { standing: used.standing, sites: used.sites.count(), verdict, draws, works_a_button })
+    let scripts = scripts.into_iter().map(|(url, ScriptUse { endpoint, standing, sites })| {
+        let place = verdicts.places.get(&endpoint).filter(|_| standing.is_third());
+        let Uses { is_dismissed, draws, works_a_button } =
+            place.map(|&place| uses[place as usize]).unwrap_or_default();
+        let standing = if is_dismissed { Standing::Rare } else { standing };
+        let verdict = verdicts.verdict(standing, || endpoint);
+        (url, Script { standing, sites: sites.count() as usize, verdict, draws, works_a_button })
     });
     let scripts = scripts.collect();
     (verdicts, scripts)
 }
 
-pub(super) type Scores<'a> = FxHashMap<&'a Endpoint, (f32, Grounds)>;
-
-fn published_scores<'a>(survey: &'a Survey, model: &Model) -> Scores<'a> {
-    let score = |total: &Total| {
-        let row = model.published.row(&total.seen.caused, Default::default(), |api| survey.watched(api));
-        if total.seen.caused.is_empty() { 0.0 } else { model.published.tree.predict(&row) }
-    };
-    survey.totals.iter().map(|(endpoint, total)| (endpoint, (score(total), Grounds::Published))).collect()
+/// What the list of scripts needs of a total, so that the totals can go before it is made.
+#[derive(Clone, Copy, Default)]
+struct Uses {
+    is_dismissed: bool,
+    draws: bool,
+    works_a_button: bool,
 }
 
-fn full_scores<'a>(survey: &'a Survey, parties: &mut Parties, model: &Model) -> Scores<'a> {
+impl Uses {
+    fn of(total: &Total, parties: &Parties) -> Self {
+        let mostly = |sites: u32| sites * 2 > total.sites.count();
+        Self {
+            is_dismissed: total.is_script && !parties.is_judged(total.domain()),
+            draws: mostly(total.draws),
+            works_a_button: mostly(total.works_a_button),
+        }
+    }
+}
+
+/// For each of a survey's totals; `None` on a domain that was dismissed.
+type Scores = Vec<Option<(f32, Grounds)>>;
+
+fn published_scores(survey: &Survey, model: &Model) -> Scores {
+    let score = |total: &Total| {
+        let row = || model.published.row(Traits::default(), |api| survey.used(api, &[&total.caused]));
+        if total.caused.count() == 0 { 0.0 } else { model.published.tree.predict(&row()) }
+    };
+    survey.totals.par_iter().map(|total| Some((score(total), Grounds::Published))).collect()
+}
+
+fn full_scores(survey: &Survey, parties: &mut Parties, model: &Model) -> Scores {
     // Anyone can send a pixel to a service's address. Those who read its answers show what it is for.
     let is_misused = |total: &Total| {
         total.proven > 0 && !total.seen.tracks_readers && total.serves * 4 >= total.sites.count()
@@ -102,17 +136,18 @@ fn full_scores<'a>(survey: &'a Survey, parties: &mut Parties, model: &Model) -> 
     // One odd site among many does not make a tracker.
     let is_proven =
         |total: &Total| total.proven > 0 && !is_misused(total) && total.proven * 4 >= total.sites.count();
-    let receivers = survey.totals.iter().filter(|(endpoint, total)| !endpoint.is_script && is_proven(total));
-    let receivers: FxHashSet<_> = receivers.map(|(endpoint, _)| domain_of_host(&endpoint.host)).collect();
-    let first_view = |(endpoint, total): (&'a Endpoint, &Total)| {
+    let receivers = survey.totals.iter().filter(|total| !total.is_script && is_proven(total));
+    let receivers: FxHashSet<_> = receivers.map(Total::domain).collect();
+    let first_view = |total: &Total| {
+        if total.tally.share(Trait::Content) > 0.5 {
+            return (0.0, Grounds::Model);
+        }
         let traits = total.tally.usual();
-        let pooled = survey.pool.row(endpoint, &total.tally);
-        let score = model.score(&pooled, traits, &total.seen.apis(), |api| survey.watched(api));
+        let pooled = survey.pool.row(&total.host, &total.tally);
+        let score = model.score(&pooled, traits, |api| survey.used(api, &[&total.executed, &total.caused]));
         // Advert auctions answer at length too, but on domains that are caught tracking elsewhere.
-        let is_beyond_doubt = score >= 0.9 && receivers.contains(domain_of_host(&endpoint.host));
-        let view = if total.tally.share(Trait::Content) > 0.5 {
-            (score.min(CLEARED), Grounds::Model)
-        } else if is_misused(total) {
+        let is_beyond_doubt = score >= 0.9 && receivers.contains(total.domain());
+        if is_misused(total) {
             (score.min(CLEARED), Grounds::Needed)
         } else if is_proven(total) {
             (score.max(PROVEN), Grounds::Proof)
@@ -126,23 +161,19 @@ fn full_scores<'a>(survey: &'a Survey, parties: &mut Parties, model: &Model) -> 
             (score.min(if is_beyond_doubt { 0.45 } else { CLEARED }), Grounds::Silent)
         } else {
             (score, Grounds::Model)
-        };
-        (endpoint, view)
+        }
     };
-    let mut scores: Scores = survey.totals.par_iter().map(first_view).collect();
-    let caught = borderline::caught(survey, &scores);
+    let views: Vec<_> = survey.totals.par_iter().map(first_view).collect();
+    let caught = borderline::caught(survey, |at| views[at].0);
     parties.dismiss(|domain| caught.contains(domain));
-    scores.retain(|endpoint, _| !is_dismissed(endpoint, parties));
+    let judged = |(total, view): (&Total, _)| parties.is_judged(total.domain()).then_some(view);
+    let mut scores: Scores = survey.totals.par_iter().zip(views).map(judged).collect();
     for _ in 0..LOADER_DEPTH {
-        let loaders: Vec<_> = survey
-            .totals
-            .iter()
-            .filter(|(endpoint, total)| {
-                scores.get(endpoint).is_some_and(|(_, grounds)| *grounds == Grounds::Silent)
-                    && only_loads_trackers(total, &scores)
-            })
-            .collect();
-        scores.extend(loaders.into_iter().map(|(endpoint, _)| (endpoint, (0.8, Grounds::Loader))));
+        let is_loader = |&at: &usize| {
+            matches!(scores[at], Some((_, Grounds::Silent))) && only_loads_trackers(survey, at, &scores)
+        };
+        let loaders: Vec<_> = (0..scores.len()).filter(is_loader).collect();
+        loaders.into_iter().for_each(|at| scores[at] = Some((0.8, Grounds::Loader)));
     }
     scores
 }
@@ -153,37 +184,35 @@ fn only_asks(traits: Traits) -> bool {
     traits.has(Fetch) && !traits.any(&[Query, Post, SetsIdCookie, StoredId, Redirected, Redirects])
 }
 
-fn is_dismissed(endpoint: &Endpoint, parties: &Parties) -> bool {
-    parties.domain(domain_of_host(&endpoint.host)).is_some_and(|domain| !domain.is_judged())
-}
-
-fn only_loads_trackers(total: &Total, scores: &Scores) -> bool {
-    let tracks = |child| scores.get(child).is_some_and(|(score, _)| *score >= 0.5);
-    let Total { seen, tally, .. } = total;
+fn only_loads_trackers(survey: &Survey, at: usize, scores: &Scores) -> bool {
+    let tracks = |child: usize| scores[child].is_some_and(|(score, _)| score >= 0.5);
+    let total @ Total { seen, tally, .. } = &survey.totals[at];
     let has_other_uses = seen.draws
         || seen.loads_others
         || tally.share(Trait::LeadsToContent) + tally.share(Trait::Library) > 0.0;
-    !has_other_uses && !seen.children.is_empty() && seen.children.iter().all(tracks)
+    !has_other_uses && !seen.children.is_empty() && survey.children(total).all(tracks)
 }
 
 impl Verdicts {
-    fn verdict(&self, standing: Standing, endpoint: impl FnOnce() -> Endpoint) -> Arc<Verdict> {
+    fn verdict(&self, standing: Standing, endpoint: impl FnOnce() -> Key) -> Arc<Verdict> {
         Arc::clone(match standing {
             Standing::Own => &self.own,
             Standing::Sibling => &self.sibling,
             Standing::Rare => &self.rare,
-            Standing::Cloaked | Standing::Third => self.endpoints.get(&endpoint()).unwrap_or(&self.unseen),
+            Standing::Cloaked | Standing::Third => {
+                self.places.get(&endpoint()).map_or(&self.unseen, |&place| &self.verdicts[place as usize])
+            }
         })
     }
 
     /// Judges each of `visit.requests`, in their order.
     pub fn requests<'a>(&self, visit: &'a Visit, parties: &Parties) -> Vec<Judged<'a>> {
-        let scene = Scene::of(visit, parties, &self.relays);
+        let scene = Scene::outline(visit, parties, &self.relays);
         let judge = |(at, request): (usize, &Request)| {
             let place = scene.as_ref().and_then(|scene| scene.destination(request));
             let verdict = place.map_or_else(
                 || self.own.clone(),
-                |place| self.verdict(place.standing, || Endpoint::of(request, place)),
+                |place| self.verdict(place.standing, || Endpoint::of(request, place).key()),
             );
             let own_evidence = match self.method {
                 Method::Published => {

@@ -10,6 +10,8 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use flate2::read::{DeflateDecoder, GzDecoder, ZlibDecoder};
 use percent_encoding::percent_decode;
 
+use crate::visit::shape::runs;
+
 const MAX_DEPTH: usize = 5;
 /// The most bytes that all layers of one value may come to.
 const MAX_BYTES: usize = 1 << 20;
@@ -41,7 +43,7 @@ fn peel(bytes: &[u8], depth: usize, out: &mut String) {
     let text = unescaped(bytes);
     out.push_str(&text);
     out.push('\n');
-    for run in text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '+' | '/' | '-' | '_')) {
+    for run in runs(&text, |byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'-' | b'_')) {
         // A slash belongs to Base64, or parts a path in which one segment is Base64.
         if !peel_base64(run, depth, out) && run.contains('/') {
             run.split('/').for_each(|segment| _ = peel_base64(segment, depth, out));
@@ -111,6 +113,9 @@ fn inflated(bytes: &[u8]) -> Option<Vec<u8>> {
 fn unescaped(bytes: &[u8]) -> String {
     let mut bytes = bytes.to_vec();
     for _ in 0..3 {
+        if !bytes.contains(&b'%') {
+            break;
+        }
         match percent_decode(&bytes).into() {
             std::borrow::Cow::Owned(decoded) => bytes = decoded,
             std::borrow::Cow::Borrowed(_) => break,

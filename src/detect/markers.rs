@@ -10,7 +10,7 @@ use super::cookie::CookieLine;
 use super::exchange::body_bytes;
 use super::layers::peeled;
 use crate::parties::Site;
-use crate::visit::{Kind, Request, Visit, domain_of, domain_of_host, host_of, without_query};
+use crate::visit::{Kind, Request, Visit, domain_of, domain_of_host, host_of, shape, without_query};
 
 /// Runs of the page's text that are looked for, and how many of them make a copy of the page.
 const TEXT_RUNS: usize = 24;
@@ -112,17 +112,18 @@ impl<'a> Markers<'a> {
 
 /// The runs of letters and digits that are random enough to tell one browser from another.
 pub fn identifier_pieces(text: &str, now: i64) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric()).filter(move |piece| {
+    shape::runs(text, |byte| byte.is_ascii_alphanumeric()).filter(move |piece| {
         if !(8..=200).contains(&piece.len()) {
             return false;
         }
         let count = |test: fn(&u8) -> bool| piece.bytes().filter(test).count();
         let (digits, capitals) = (count(u8::is_ascii_digit), count(u8::is_ascii_uppercase));
-        let varied = piece.bytes().fold(0u128, |seen, byte| seen | 1 << byte).count_ones() >= 4;
+        let varied = || piece.bytes().fold(0u128, |seen, byte| seen | 1 << byte).count_ones() >= 4;
         let switches =
             piece.as_bytes().windows(2).filter(|two| two[0].is_ascii_digit() != two[1].is_ascii_digit());
         let is_date = piece.len() == 8 && piece.starts_with("20");
-        varied
+        (digits > 0 || capitals > 0)
+            && varied()
             && if digits == piece.len() {
                 !is_time(piece, now) && !is_date
             } else {

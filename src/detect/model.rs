@@ -2,8 +2,6 @@
 //!
 //! Trees name their columns, so a model outlives additions to the traits and the API catalogue.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
@@ -41,17 +39,11 @@ pub struct ScriptTree {
 }
 
 impl ScriptTree {
-    /// A script's vector. An API that was not `watched` is unknown, which is not zero.
-    pub(super) fn row(
-        &self,
-        apis: &BTreeSet<String>,
-        traits: Traits,
-        watched: impl Fn(&str) -> bool,
-    ) -> Vec<f32> {
+    /// A script's vector. `used` gives `None` for an API that was not watched: unknown is not zero.
+    pub(super) fn row(&self, traits: Traits, used: impl Fn(&str) -> Option<bool>) -> Vec<f32> {
         let bit = |name: &String| match Trait::named(name) {
             Some(one) => f32::from(traits.has(one)),
-            None if watched(name) => f32::from(apis.contains(name)),
-            None => f32::NAN,
+            None => used(name).map_or(f32::NAN, f32::from),
         };
         self.columns.iter().map(bit).collect()
     }
@@ -120,16 +112,10 @@ impl Model {
     }
 
     /// An endpoint's probability of tracking, stretched so that its threshold lies at 0.5.
-    pub(super) fn score(
-        &self,
-        pooled: &[f32],
-        traits: Traits,
-        apis: &BTreeSet<String>,
-        watched: impl Fn(&str) -> bool,
-    ) -> f32 {
+    pub(super) fn score(&self, pooled: &[f32], traits: Traits, used: impl Fn(&str) -> Option<bool>) -> f32 {
         let mut probability = self.requests.probability(pooled);
         if traits.has(Trait::Script) {
-            let by_tree = self.scripts.tree.predict(&self.scripts.row(apis, traits, watched));
+            let by_tree = self.scripts.tree.predict(&self.scripts.row(traits, used));
             probability += TREE_WEIGHT * (by_tree - probability);
         }
         let room = if probability < THRESHOLD { THRESHOLD } else { 1.0 - THRESHOLD };

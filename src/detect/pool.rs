@@ -4,38 +4,48 @@
 
 use rustc_hash::FxHashMap;
 
-use super::scene::Endpoint;
 use super::traits::{COUNT, Trait, Traits};
 use crate::visit::domain_of_host;
 
 /// How often each trait was seen. Sightings past the 65,535th change no share, and are not counted.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Tally {
     sightings: u16,
-    counts: [u16; COUNT],
-}
-
-impl Default for Tally {
-    fn default() -> Self {
-        Self { sightings: 0, counts: [0; COUNT] }
-    }
+    /// Those of the first sighting, which is all that most endpoints have.
+    first: Traits,
+    /// Kept once a sighting has differed from the first.
+    counts: Option<Box<[u16; COUNT]>>,
 }
 
 impl Tally {
     pub fn add(&mut self, traits: Traits) {
-        if self.sightings < u16::MAX {
-            self.sightings += 1;
-            traits.iter().for_each(|one| self.counts[one as usize] += 1);
+        match self.sightings {
+            0 => self.first = traits,
+            u16::MAX => return,
+            _ if self.counts.is_none() && traits == self.first => {}
+            _ => {
+                let so_far =
+                    || std::array::from_fn(|at| self.sightings * u16::from(self.first.has(Trait::ALL[at])));
+                let counts = self.counts.get_or_insert_with(|| Box::new(so_far()));
+                traits.iter().for_each(|one| counts[one as usize] += 1);
+            }
         }
+        self.sightings += 1;
     }
 
     pub fn share(&self, one: Trait) -> f32 {
-        f32::from(self.counts[one as usize]) / f32::from(self.sightings.max(1))
+        match &self.counts {
+            Some(counts) => f32::from(counts[one as usize]) / f32::from(self.sightings),
+            None => f32::from(self.first.has(one)),
+        }
     }
 
     /// The traits of at least a third of the sightings.
     pub fn usual(&self) -> Traits {
-        Trait::ALL.iter().map(|&one| (one, self.share(one) >= 0.33)).collect()
+        match self.counts {
+            Some(_) => Trait::ALL.iter().map(|&one| (one, self.share(one) >= 0.33)).collect(),
+            None => self.first,
+        }
     }
 }
 
@@ -71,19 +81,26 @@ pub struct Pool {
 }
 
 impl Pool {
-    /// Counts one endpoint's traits on one site.
-    pub fn add(&mut self, endpoint: &Endpoint, traits: Traits) {
-        self.hosts.entry(endpoint.host.clone()).or_default().add(traits);
-        self.domains.entry(domain_of_host(&endpoint.host).to_owned()).or_default().add(traits);
+    /// Counts the traits, on one site, of one of a host's endpoints.
+    pub fn add(&mut self, host: &str, traits: Traits) {
+        for (tallies, name) in [(&mut self.hosts, host), (&mut self.domains, domain_of_host(host))] {
+            match tallies.get_mut(name) {
+                Some(tally) => tally.add(traits),
+                None => tallies.entry(name.to_owned()).or_default().add(traits),
+            }
+        }
     }
 
-    /// The row of an endpoint that has been added, given its own tally.
-    pub fn row(&self, endpoint: &Endpoint, own: &Tally) -> Vec<f32> {
-        let tallies = [own, &self.hosts[&endpoint.host], &self.domains[domain_of_host(&endpoint.host)]];
+    /// The row of an endpoint that has been added, given its host and its own tally.
+    pub fn row(&self, host: &str, own: &Tally) -> Vec<f32> {
+        let tallies = [own, &self.hosts[host], &self.domains[domain_of_host(host)]];
         // Coarse steps keep a model from knowing a domain by its exact numbers.
-        let shares = tallies
-            .iter()
-            .flat_map(|tally| Trait::ALL.iter().map(|&one| (tally.share(one) * 10.0).ceil() / 10.0));
-        shares.chain(tallies.iter().map(|tally| tally.sightings.max(1).ilog2() as f32)).collect()
+        let coarse = |share: f32| if share > 0.0 { (share * 10.0).ceil() / 10.0 } else { 0.0 };
+        let mut row = Vec::with_capacity(tallies.len() * (COUNT + 1));
+        for tally in tallies {
+            row.extend(Trait::ALL.iter().map(|&one| coarse(tally.share(one))));
+        }
+        row.extend(tallies.map(|tally| tally.sightings.max(1).ilog2() as f32));
+        row
     }
 }

@@ -6,7 +6,6 @@ use rustc_hash::FxHashSet;
 
 use super::model::ScriptTree;
 use super::pool::{self, Level};
-use super::scene::Endpoint;
 use super::survey::{Survey, Total};
 use super::traits::{Trait, Traits};
 use super::{Category, Evidence, Model, Verdict};
@@ -27,15 +26,14 @@ pub enum Grounds {
     Loader,
 }
 
-pub fn verdict(survey: &Survey, model: &Model, endpoint: &Endpoint, score: f32, grounds: Grounds) -> Verdict {
-    let total = &survey.totals[endpoint];
+pub fn verdict(survey: &Survey, model: &Model, total: &Total, score: f32, grounds: Grounds) -> Verdict {
     let (tracker, traits) = (score >= 0.5, total.tally.usual());
     let evidence = if grounds == Grounds::Published { BTreeSet::new() } else { total.seen.evidence.clone() };
     let reason = match grounds {
-        Grounds::Published if !endpoint.is_script => "the published method judges only scripts".into(),
-        Grounds::Published if total.seen.caused.is_empty() => "it calls no watched API".into(),
+        Grounds::Published if !total.is_script => "the published method judges only scripts".into(),
+        Grounds::Published if total.caused.count() == 0 => "it calls no watched API".into(),
         Grounds::Published => {
-            let row = model.published.row(&total.seen.caused, Traits::default(), |api| survey.watched(api));
+            let row = model.published.row(Traits::default(), |api| survey.used(api, &[&total.caused]));
             let (found, like) = (
                 tree_findings(&model.published, &row),
                 if tracker { "trackers" } else { "harmless scripts" },
@@ -51,7 +49,8 @@ pub fn verdict(survey: &Survey, model: &Model, endpoint: &Endpoint, score: f32, 
             sites => format!("{} on {} of {sites} sites", sent(total), total.proven),
         },
         Grounds::Loader => {
-            let hosts: BTreeSet<_> = total.seen.children.iter().map(|child| child.host.clone()).collect();
+            let hosts: BTreeSet<_> =
+                survey.children(total).map(|child| survey.totals[child].host.to_string()).collect();
             format!(
                 "it loads nothing but trackers, from {}",
                 listed(&hosts.into_iter().take(FINDINGS).collect::<Vec<_>>())
@@ -59,12 +58,9 @@ pub fn verdict(survey: &Survey, model: &Model, endpoint: &Endpoint, score: f32, 
         }
         Grounds::Model if tracker => {
             let seen = if evidence.is_empty() { String::new() } else { format!("; {}", sent(total)) };
-            format!(
-                "it behaves like a tracker: {}{seen}",
-                model_findings(survey, model, endpoint, total).join("; ")
-            )
+            format!("it behaves like a tracker: {}{seen}", model_findings(survey, model, total).join("; "))
         }
-        Grounds::Needed if endpoint.is_script => "it calls a service whose answers the page uses".into(),
+        Grounds::Needed if total.is_script => "it calls a service whose answers the page uses".into(),
         Grounds::Needed => "the page uses the answer".into(),
         _ if traits.has(Trait::Library) => {
             "a library: it makes requests only for the scripts that call it".into()
@@ -130,12 +126,12 @@ fn tree_findings(tree: &ScriptTree, row: &[f32]) -> Vec<String> {
 }
 
 /// The telling traits that did most to raise the score: the endpoint's own, then its neighbours'.
-fn model_findings(survey: &Survey, model: &Model, endpoint: &Endpoint, total: &Total) -> Vec<String> {
-    let row = survey.pool.row(endpoint, &total.tally);
+fn model_findings(survey: &Survey, model: &Model, total: &Total) -> Vec<String> {
+    let row = survey.pool.row(&total.host, &total.tally);
     let mut effects: Vec<_> = model.requests.contributions(&row).into_iter().enumerate().collect();
+    effects.retain(|&(column, effect)| effect >= 0.0 && row[column] > 0.0);
     effects.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let telling = effects.iter().filter(|&&(column, effect)| effect >= 0.0 && row[column] > 0.0);
-    let telling = telling.filter_map(|&(column, _)| Some((pool::meaning(column)?, row[column])));
+    let telling = effects.iter().filter_map(|&(column, _)| Some((pool::meaning(column)?, row[column])));
     let (own, around): (Vec<_>, Vec<_>) = telling
         .filter(|((_, one), _)| one.is_telling())
         .partition(|((level, _), _)| *level == Level::Endpoint);

@@ -7,8 +7,10 @@
 //! answers for itself.
 
 use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::conduct::{Conduct, conducts};
 use super::exchange::{has_body, is_report, path_and_query};
@@ -46,7 +48,18 @@ impl Endpoint {
         let path = if is_script { shape::before_values(path).to_owned() } else { shape::general(path) };
         Self { host: place.host.clone(), path, is_script }
     }
+
+    pub fn key(&self) -> Key {
+        let mut hasher = DefaultHasher::new();
+        self.hash(&mut hasher);
+        Key(hasher.finish())
+    }
 }
+
+/// Stands for an [`Endpoint`] in eight bytes. It is a SipHash, since pages choose addresses, and must
+/// not be able to make one that passes for another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Key(u64);
 
 pub struct Scene<'a> {
     pub visit: &'a Visit,
@@ -69,6 +82,21 @@ fn origin(url: &str) -> &str {
 impl<'a> Scene<'a> {
     /// `None` if no page loaded.
     pub fn of(visit: &'a Visit, parties: &Parties, relays: &Relays) -> Option<Self> {
+        Self::with_conducts(visit, parties, relays, conducts(visit))
+    }
+
+    /// For no more than places and senders. Calls bear on those only if the observer knew the callers.
+    pub fn outline(visit: &'a Visit, parties: &Parties, relays: &Relays) -> Option<Self> {
+        let conducts = if visit.observer.callers { conducts(visit) } else { FxHashMap::default() };
+        Self::with_conducts(visit, parties, relays, conducts)
+    }
+
+    fn with_conducts(
+        visit: &'a Visit,
+        parties: &Parties,
+        relays: &Relays,
+        conducts: FxHashMap<&'a str, Conduct<'a>>,
+    ) -> Option<Self> {
         let site = Site::of(visit)?;
         let mut places = FxHashMap::default();
         for url in visit.requests.iter().flat_map(|request| request.initiators.iter().chain([&request.url])) {
@@ -83,23 +111,26 @@ impl<'a> Scene<'a> {
         let mut scene = Self {
             visit,
             site,
-            conducts: conducts(visit),
+            conducts,
             senders: Vec::new(),
             libraries: FxHashSet::default(),
             reporters: FxHashSet::default(),
             places,
         };
         for request in &visit.requests {
-            let stack: Vec<_> = request.initiators.iter().map(|script| without_query(script)).collect();
+            let stack: SmallVec<[_; 8]> =
+                request.initiators.iter().map(|script| without_query(script)).collect();
             let passed = stack
                 .iter()
                 .take(stack.len().saturating_sub(1))
                 .take_while(|script| scene.only_relays(script, request, relays))
                 .count();
             scene.libraries.extend(&stack[..passed]);
-            let is_sent_out = scene.destination(request).is_some_and(Place::is_outside)
-                && (is_report(request) || has_body(request));
-            scene.reporters.extend(stack.get(passed).filter(|_| is_sent_out));
+            if let Some(sender) = stack.get(passed).filter(|sender| !scene.reporters.contains(*sender)) {
+                let is_sent_out = scene.destination(request).is_some_and(Place::is_outside)
+                    && (has_body(request) || is_report(request));
+                scene.reporters.extend(is_sent_out.then_some(sender));
+            }
             scene.senders.push(stack.get(passed).copied());
         }
         Some(scene)

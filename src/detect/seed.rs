@@ -57,7 +57,7 @@ pub struct Seeds {
 impl Seeds {
     pub fn add(&mut self, Listed { site, page_host, observer, sightings }: Listed) {
         self.page_hosts.extend(page_host);
-        for (endpoint, Sighting { traits, seen, .. }, list) in sightings {
+        for (endpoint, Sighting { traits, executed, caused, .. }, list) in sightings {
             let (row, blocked) = self.rows.entry(endpoint.clone()).or_insert_with(|| {
                 let (source, note, executed, caused, sightings) = Default::default();
                 let observer = observer.clone();
@@ -76,8 +76,8 @@ impl Seeds {
                     0,
                 )
             });
-            row.executed.extend(seen.executed);
-            row.caused.extend(seen.caused);
+            row.executed.extend(executed);
+            row.caused.extend(caused);
             if !row.sightings.contains_key(&site) {
                 row.sightings.insert(site.clone(), traits);
                 *blocked += usize::from(list.is_some());

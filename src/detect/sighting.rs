@@ -12,8 +12,9 @@ use super::exchange::{self, path_and_query};
 use super::layers::peeled;
 use super::markers::{Markers, identifier_pieces, is_time};
 use super::proof::{self, Proof};
-use super::scene::{Endpoint, Place, Scene};
+use super::scene::{Endpoint, Key, Place, Scene};
 use super::traits::{Trait, Traits};
+use crate::visit::shape::runs;
 use crate::visit::{Kind, domain_of_host, without_query};
 
 /// What one endpoint did on one visit.
@@ -25,6 +26,9 @@ pub struct Sighting {
     /// Positions in the visit's requests.
     pub requests: Vec<usize>,
     pub seen: Seen,
+    /// A script's APIs under each attribution.
+    pub executed: BTreeSet<String>,
+    pub caused: BTreeSet<String>,
 }
 
 /// What is known beyond the traits. It adds up over visits.
@@ -45,11 +49,8 @@ pub struct Seen {
     pub plants_cookie: bool,
     /// A host that was sent the evidence.
     pub receiver: Option<String>,
-    /// A script's APIs under each attribution.
-    pub executed: BTreeSet<String>,
-    pub caused: BTreeSet<String>,
     /// What a script or frame requested of third parties.
-    pub children: BTreeSet<Endpoint>,
+    pub children: Vec<Key>,
     /// It also loads code or content that is no third party's.
     pub loads_others: bool,
 }
@@ -109,7 +110,7 @@ pub fn sightings(scene: &Scene) -> BTreeMap<Endpoint, Sighting> {
     for ((&(at, place), proof), endpoint) in outside.iter().zip(&proofs).zip(&endpoints) {
         for script in scene.senders[at].iter().chain(&proof.suppliers) {
             let seen = of_senders.entry(script).or_default();
-            seen.children.extend(place.standing.is_third().then(|| endpoint.clone()));
+            seen.children.extend(place.standing.is_third().then(|| endpoint.key()));
             seen.needed |= proof.needed;
             if proof.proven || (!visit.observer.payloads && traits[at].has(Trait::Report)) {
                 seen.note(proof, place);
@@ -150,19 +151,14 @@ pub fn sightings(scene: &Scene) -> BTreeMap<Endpoint, Sighting> {
             sighting.seen.draws |=
                 visit.observer.payloads && (conduct.draws() || sighting.traits.has(Trait::LoadsContent));
             sighting.seen.works_a_button |= conduct.works_a_button();
-            sighting.seen.executed.extend(conduct.executed.keys().map(|&api| api.to_owned()));
-            sighting.seen.caused.extend(conduct.caused.iter().map(|&api| api.to_owned()));
+            sighting.executed.extend(conduct.executed.keys().map(|&api| api.to_owned()));
+            sighting.caused.extend(conduct.caused.iter().map(|&api| api.to_owned()));
         }
     }
     sightings
 }
 
 impl Seen {
-    /// A script's APIs under either attribution.
-    pub fn apis(&self) -> BTreeSet<String> {
-        &self.executed | &self.caused
-    }
-
     fn note(&mut self, proof: &Proof, place: &Place) {
         if (proof.proven && !self.proven) || (self.receiver.is_none() && !proof.evidence.is_empty()) {
             self.receiver = Some(place.host.clone());
@@ -187,10 +183,11 @@ impl Seen {
         self.plants_cookie |= other.plants_cookie;
         self.loads_others |= other.loads_others;
         self.evidence.extend(other.evidence);
-        self.executed.extend(other.executed);
-        self.caused.extend(other.caused);
-        let room = MAX_CHILDREN.saturating_sub(self.children.len());
-        self.children.extend(other.children.into_iter().take(room));
+        for child in other.children {
+            if self.children.len() < MAX_CHILDREN && !self.children.contains(&child) {
+                self.children.push(child);
+            }
+        }
     }
 }
 
@@ -222,7 +219,7 @@ fn read_requests<'a>(
                 (Trait::OtherAddress, !found.page_address && text.contains("://")),
                 (
                     Trait::Timestamp,
-                    text.split(|c: char| !c.is_ascii_digit()).any(|digits| is_time(digits, now)),
+                    runs(&text, |byte| byte.is_ascii_digit()).any(|digits| is_time(digits, now)),
                 ),
                 (Trait::ScreenSize, SCREEN.is_match(&text)),
                 (Trait::Language, LANGUAGE.is_match(&text)),
@@ -253,16 +250,16 @@ fn add_ties(scene: &Scene, outside: &[(usize, &Place)], traits: &mut [Traits]) {
         lasting.map(|cookie| domain_of_host(cookie.domain.trim_start_matches('.'))).collect();
     let frames = visit.requests.iter().filter(|request| request.kind == Kind::Frame);
     let frames: FxHashSet<_> = frames.map(|frame| without_query(&frame.url)).collect();
-    let values = |at: usize| {
-        exchange::parameters(&visit.requests[at].url)
-            .flat_map(|pair| identifier_pieces(pair, visit.started))
-            .filter(|piece| piece.len() >= 12)
+    let values_of = |&(at, _): &(usize, _)| {
+        let pieces = identifier_pieces(exchange::query(&visit.requests[at].url), visit.started);
+        pieces.filter(|piece| piece.len() >= 12).collect::<Vec<_>>()
     };
+    let values: Vec<_> = outside.iter().map(values_of).collect();
     // Each value's receiver, or `None` once there are two.
     let mut receivers = FxHashMap::<&str, Option<&str>>::default();
     let mut sent_away = FxHashSet::default();
-    for &(at, place) in outside {
-        for value in values(at) {
+    for (&(at, place), values) in outside.iter().zip(&values) {
+        for &value in values {
             receivers.entry(value).or_insert(Some(&place.domain)).take_if(|domain| *domain != place.domain);
         }
         let source = visit.requests[at].redirected_from.as_deref();
@@ -273,11 +270,11 @@ fn add_ties(scene: &Scene, outside: &[(usize, &Place)], traits: &mut [Traits]) {
             sent_away.insert(source);
         }
     }
-    for &(at, place) in outside {
+    for (&(at, place), values) in outside.iter().zip(&values) {
         let sender =
             scene.senders[at].and_then(|sender| scene.place(sender)).filter(|sender| sender.is_outside());
         traits[at] |= Traits::from_iter([
-            (Trait::SharedValue, values(at).any(|value| receivers[value].is_none())),
+            (Trait::SharedValue, values.iter().any(|value| receivers[value].is_none())),
             (Trait::RedirectsAway, sent_away.contains(visit.requests[at].url.as_str())),
             (Trait::DomainHasCookie, keepers.contains(place.domain.as_str())),
             (Trait::ByPage, sender.is_none()),

@@ -1,21 +1,26 @@
 //! Adds the sightings of many visits up, so that no crawl is ever held in memory.
+//!
+//! A large crawl has millions of endpoints, most of them seen once, so a total keeps no path and
+//! names its sites and APIs by number.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::pool::{Pool, Tally};
-use super::scene::{Endpoint, Relays, Scene};
+use super::scene::{Endpoint, Key, Relays, Scene};
 use super::sighting::{Seen, Sighting, sightings};
 use crate::parties::{Parties, Standing};
-use crate::visit::{Kind, Observer, Visit, without_query};
+use crate::visit::{Kind, Observer, Visit, domain_of_host, without_query};
 
 /// What one good visit adds to a [`Survey`].
 pub struct Digest {
     site: String,
-    sightings: BTreeMap<Endpoint, Sighting>,
+    sightings: Vec<(Endpoint, Key, Sighting)>,
     /// Each script, first parties' too, by its address without the query.
-    scripts: BTreeMap<String, (Endpoint, Standing)>,
+    scripts: Vec<(String, Key, Standing)>,
     watched_all: bool,
     watched_common: bool,
 }
@@ -27,18 +32,20 @@ impl Digest {
         let scripts =
             visit.requests.iter().filter(|request| request.kind == Kind::Script).filter_map(|request| {
                 let place = scene.destination(request)?;
-                Some((without_query(&request.url).to_owned(), (Endpoint::of(request, place), place.standing)))
+                let key = Endpoint::of(request, place).key();
+                Some((without_query(&request.url).to_owned(), key, place.standing))
             });
-        let mut sightings = sightings(&scene);
-        sightings.retain(|_, sighting| sighting.is_third);
-        let watched_all = visit.observer.tool == Observer::OWN;
-        let watched_common = visit.observer.tool == Observer::COLLECTOR;
+        let sightings = sightings(&scene).into_iter().filter(|(_, sighting)| sighting.is_third);
+        let sightings = sightings.map(|(endpoint, sighting)| {
+            let key = endpoint.key();
+            (endpoint, key, sighting)
+        });
         Some(Self {
             scripts: scripts.collect(),
-            sightings,
+            sightings: sightings.collect(),
             site: scene.site.domain,
-            watched_all,
-            watched_common,
+            watched_all: visit.observer.tool == Observer::OWN,
+            watched_common: visit.observer.tool == Observer::COLLECTOR,
         })
     }
 }
@@ -46,35 +53,65 @@ impl Digest {
 /// An endpoint over the whole crawl.
 #[derive(Default)]
 pub(super) struct Total {
+    pub host: Arc<str>,
+    pub is_script: bool,
     pub tally: Tally,
     pub seen: Seen,
-    pub sites: Sites,
+    pub sites: Numbers,
+    /// A script's APIs under each attribution.
+    pub executed: Numbers,
+    pub caused: Numbers,
     /// On how many of the sites each of these was seen.
-    pub proven: usize,
-    pub serves: usize,
-    pub draws: usize,
-    pub works_a_button: usize,
+    pub proven: u32,
+    pub serves: u32,
+    pub draws: u32,
+    pub works_a_button: u32,
+}
+
+impl Total {
+    pub fn domain(&self) -> &str {
+        domain_of_host(&self.host)
+    }
 }
 
 pub(super) struct ScriptUse {
     /// Where it stood farthest from a site.
-    pub endpoint: Endpoint,
+    pub endpoint: Key,
     pub standing: Standing,
-    pub sites: Sites,
+    pub sites: Numbers,
 }
 
-/// Sites by number, in order.
+/// A set of sites or of APIs, in order.
 #[derive(Default)]
-pub(super) struct Sites(Vec<u32>);
+pub(super) struct Numbers(SmallVec<[u32; 2]>);
 
-impl Sites {
-    /// Whether the site is new.
-    fn insert(&mut self, site: u32) -> bool {
-        self.0.binary_search(&site).map_err(|at| self.0.insert(at, site)).is_err()
+impl Numbers {
+    /// Whether the number is new.
+    fn insert(&mut self, number: u32) -> bool {
+        if self.0.last().is_none_or(|&last| last < number) {
+            self.0.push(number);
+            return true;
+        }
+        self.0.binary_search(&number).map_err(|at| self.0.insert(at, number)).is_err()
     }
 
-    pub fn count(&self) -> usize {
-        self.0.len()
+    pub fn count(&self) -> u32 {
+        self.0.len() as u32
+    }
+}
+
+/// Gives each name the next number.
+#[derive(Default)]
+struct Numbering(FxHashMap<String, u32>);
+
+impl Numbering {
+    fn number(&mut self, name: String) -> u32 {
+        let next = self.0.len() as u32;
+        *self.0.entry(name).or_insert(next)
+    }
+
+    fn add_all(&mut self, names: BTreeSet<String>, to: &mut Numbers) {
+        names.into_iter().for_each(|name| _ = to.insert(self.number(name)));
     }
 }
 
@@ -82,40 +119,49 @@ impl Sites {
 #[derive(Default)]
 pub struct Survey {
     pub(super) pool: Pool,
-    pub(super) totals: FxHashMap<Endpoint, Total>,
+    pub(super) totals: Vec<Total>,
+    /// Each endpoint's place among the totals.
+    pub(super) places: FxHashMap<Key, u32>,
     pub(super) scripts: BTreeMap<String, ScriptUse>,
-    sites: FxHashMap<String, u32>,
+    hosts: FxHashSet<Arc<str>>,
+    sites: Numbering,
+    apis: Numbering,
     watched_all: bool,
     watched_common: bool,
-    apis: FxHashSet<String>,
 }
 
 impl Survey {
     pub fn add(&mut self, digest: Digest) {
-        let next = self.sites.len() as u32;
-        let site = *self.sites.entry(digest.site).or_insert(next);
+        let site = self.sites.number(digest.site);
         self.watched_all |= digest.watched_all;
         self.watched_common |= digest.watched_common;
-        for (endpoint, Sighting { traits, seen, .. }) in digest.sightings {
-            for api in &seen.executed {
-                if !self.apis.contains(api) {
-                    self.apis.insert(api.clone());
-                }
-            }
-            let total = self.totals.entry(endpoint.clone()).or_default();
+        for (endpoint, key, Sighting { traits, seen, executed, caused, .. }) in digest.sightings {
+            let place = *self.places.entry(key).or_insert_with(|| {
+                let host =
+                    self.hosts.get(&*endpoint.host).cloned().unwrap_or_else(|| (*endpoint.host).into());
+                self.hosts.insert(Arc::clone(&host));
+                self.totals.push(Total { host, is_script: endpoint.is_script, ..Total::default() });
+                self.totals.len() as u32 - 1
+            });
+            let total = &mut self.totals[place as usize];
             if total.sites.insert(site) {
-                self.pool.add(&endpoint, traits);
+                self.pool.add(&endpoint.host, traits);
                 total.tally.add(traits);
-                total.proven += usize::from(seen.proven);
-                total.serves += usize::from(seen.serves);
-                total.works_a_button += usize::from(seen.works_a_button);
-                total.draws += usize::from(seen.draws);
+                total.proven += u32::from(seen.proven);
+                total.serves += u32::from(seen.serves);
+                total.works_a_button += u32::from(seen.works_a_button);
+                total.draws += u32::from(seen.draws);
             }
+            self.apis.add_all(executed, &mut total.executed);
+            self.apis.add_all(caused, &mut total.caused);
             total.seen.absorb(seen);
         }
-        for (url, (endpoint, standing)) in digest.scripts {
-            let first = || ScriptUse { endpoint: endpoint.clone(), standing, sites: Sites::default() };
-            let script = self.scripts.entry(url).or_insert_with(first);
+        for (url, endpoint, standing) in digest.scripts {
+            let script = self.scripts.entry(url).or_insert(ScriptUse {
+                endpoint,
+                standing,
+                sites: Numbers::default(),
+            });
             script.sites.insert(site);
             if standing > script.standing {
                 (script.endpoint, script.standing) = (endpoint, standing);
@@ -123,11 +169,19 @@ impl Survey {
         }
     }
 
-    /// Whether a call of this API would have been recorded. Another tool's catalogue is not known,
-    /// so an API counts as watched once the tool has recorded it, or is one of the collector's.
-    pub(super) fn watched(&self, api: &str) -> bool {
-        self.watched_all
-            || self.apis.contains(api)
-            || (self.watched_common && super::conduct::is_always_watched(api))
+    /// The places among the totals of what a script or frame requested of third parties.
+    pub(super) fn children(&self, total: &Total) -> impl Iterator<Item = usize> {
+        total.seen.children.iter().filter_map(|key| Some(*self.places.get(key)? as usize))
+    }
+
+    /// Whether an API is in any of the `sets`, or `None` if no call of it would have been recorded.
+    /// Another tool's catalogue is not known, so an API counts as watched once the tool has recorded
+    /// it, or is one of the collector's.
+    pub(super) fn used(&self, api: &str, sets: &[&Numbers]) -> Option<bool> {
+        match self.apis.0.get(api) {
+            Some(number) => Some(sets.iter().any(|set| set.0.binary_search(number).is_ok())),
+            None => (self.watched_all || (self.watched_common && super::conduct::is_always_watched(api)))
+                .then_some(false),
+        }
     }
 }

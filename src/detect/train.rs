@@ -113,9 +113,9 @@ impl<'a> Weights<'a> {
 pub fn pooled_rows(rows: &[Labelled]) -> Vec<Vec<f32>> {
     let mut pool = Pool::default();
     for row in rows {
-        row.sightings.values().for_each(|&traits| pool.add(&row.endpoint, traits));
+        row.sightings.values().for_each(|&traits| pool.add(&row.endpoint.host, traits));
     }
-    rows.iter().map(|row| pool.row(&row.endpoint, &row.tally())).collect()
+    rows.iter().map(|row| pool.row(&row.endpoint.host, &row.tally())).collect()
 }
 
 /// Every endpoint as the whole crawl shows it, and again as single sites do, so that one model
@@ -132,7 +132,7 @@ fn request_set(rows: &[Labelled]) -> Dataset {
     for row in rows {
         row.sightings
             .iter()
-            .for_each(|(site, &traits)| pools.entry(site).or_default().add(&row.endpoint, traits));
+            .for_each(|(site, &traits)| pools.entry(site).or_default().add(&row.endpoint.host, traits));
     }
     let mut set = Dataset::new(pool::columns());
     for (row, pooled) in rows.iter().zip(pooled_rows(rows)) {
@@ -140,7 +140,7 @@ fn request_set(rows: &[Labelled]) -> Dataset {
         let alone = |(site, &traits): (&String, &Traits)| {
             let mut tally = Tally::default();
             tally.add(traits);
-            pools[site.as_str()].row(&row.endpoint, &tally)
+            pools[site.as_str()].row(&row.endpoint.host, &tally)
         };
         let views: Vec<_> =
             row.sightings.iter().step_by(row.sightings.len().div_ceil(SITES_ALONE)).map(alone).collect();

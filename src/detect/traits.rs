@@ -15,12 +15,16 @@ macro_rules! traits {
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
             pub fn name(self) -> &'static str {
-                [$($name),*][self as usize]
+                match self { $(Self::$variant => $name),* }
+            }
+
+            pub fn named(name: &str) -> Option<Self> {
+                match name { $($name => Some(Self::$variant),)* _ => None }
             }
 
             /// What a request or script with this trait does, to follow "it".
             pub fn words(self) -> &'static str {
-                [$($words),*][self as usize]
+                match self { $(Self::$variant => $words),* }
             }
         }
     };
@@ -129,7 +133,7 @@ traits! {
 }
 
 pub const COUNT: usize = Trait::ALL.len();
-const _: () = assert!(COUNT <= u128::BITS as usize);
+const _: () = assert!(COUNT < u128::BITS as usize);
 
 impl Trait {
     /// Whether it would mean something to a person as a sign of tracking. How an answer is cached
@@ -157,10 +161,6 @@ impl Trait {
             || is_within(ReadsCookies, ReadsGraphics)
             || is_within(SendsReport, GetsCookie)
     }
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|known| known.name() == name)
-    }
 }
 
 /// A set of traits.
@@ -182,7 +182,8 @@ impl Traits {
     }
 
     pub fn iter(self) -> impl Iterator<Item = Trait> {
-        Trait::ALL.iter().copied().filter(move |&one| self.has(one))
+        let rests = std::iter::successors(Some(self.0), |rest| Some(rest & rest.wrapping_sub(1)));
+        rests.map_while(|rest| Trait::ALL.get(rest.trailing_zeros() as usize).copied())
     }
 }
 

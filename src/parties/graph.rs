@@ -1,10 +1,10 @@
 //! The graph with an edge from each site to each domain that it requests.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use petgraph::Direction::Incoming;
 use petgraph::graph::{DiGraph, NodeIndex};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Party, Site, company_of};
 use crate::visit::{Kind, Visit, domain_of_host, host_of};
@@ -48,13 +48,6 @@ pub struct Domain<'a> {
     pub is_site: bool,
 }
 
-impl Domain<'_> {
-    /// Whether what it serves to other owners' sites gets verdicts.
-    pub fn is_judged(&self) -> bool {
-        self.party == Party::Third || self.by_conduct
-    }
-}
-
 #[derive(Default)]
 struct Node {
     name: String,
@@ -67,7 +60,7 @@ struct Node {
 /// between them, and so a third party.
 pub struct Parties {
     graph: DiGraph<Node, ()>,
-    nodes: BTreeMap<String, NodeIndex>,
+    nodes: FxHashMap<String, NodeIndex>,
     /// Each edge, and each domain with each owner that requests it.
     edges: FxHashSet<(NodeIndex, NodeIndex)>,
     owners: FxHashSet<(&'static str, NodeIndex)>,
@@ -123,13 +116,21 @@ impl Parties {
         self.above
     }
 
+    /// Whether what a domain serves to other owners' sites gets verdicts.
+    pub fn is_judged(&self, name: &str) -> bool {
+        let node = self.nodes.get(name).map(|&node| &self.graph[node]);
+        node.is_some_and(|node| node.in_degree > self.above || node.by_conduct)
+    }
+
     pub fn domain(&self, name: &str) -> Option<Domain<'_>> {
         self.nodes.get(name).map(|&node| self.describe(node))
     }
 
     /// Every site and every requested domain, by name.
     pub fn domains(&self) -> impl Iterator<Item = Domain<'_>> {
-        self.nodes.values().map(|&node| self.describe(node))
+        let mut nodes: Vec<_> = self.nodes.iter().collect();
+        nodes.sort_unstable();
+        nodes.into_iter().map(|(_, &node)| self.describe(node))
     }
 
     /// The sites that request a domain, its owner's among them, by name.

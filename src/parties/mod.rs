@@ -100,7 +100,7 @@ impl Parties {
                 _ => Standing::Own,
             },
             domain if site.is_sibling(domain) => Standing::Sibling,
-            domain if self.domain(domain).is_some_and(|domain| domain.is_judged()) => Standing::Third,
+            domain if self.is_judged(domain) => Standing::Third,
             _ => Standing::Rare,
         }
     }

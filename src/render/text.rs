@@ -32,8 +32,10 @@ fn steers(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// `unwanted` holds for no printable ASCII character.
 fn spell_out(text: &str, unwanted: impl Fn(char) -> bool) -> Cow<'_, str> {
-    if !text.contains(&unwanted) {
+    let is_printable = text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+    if is_printable || !text.contains(&unwanted) {
         return text.into();
     }
     let mut spelt = String::with_capacity(text.len() + 8);

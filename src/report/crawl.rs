@@ -12,6 +12,8 @@ use crate::render::{Bars, Cell, Figure, Html, Page, Plot, Table, Tone, counted, 
 const BARS: usize = 12;
 /// A browser opens a table of this many rows at once; the CSV files have the rest.
 const MAX_ROWS: usize = 20_000;
+/// The same for rows that open to show their evidence.
+const MAX_DETAILED: usize = 5_000;
 /// Breakages whose pictures are in the page itself.
 const MAX_ILLUSTRATED: usize = 30;
 
@@ -95,7 +97,7 @@ impl Crawl<'_> {
 
     fn rules(&self) -> Html {
         let mut table = Table::new(["rule", "category", "sites", "checked_on"]);
-        for rule in &self.list.rules {
+        for rule in self.list.rules.iter().take(MAX_DETAILED) {
             let Evidence { category, sites, .. } = &rule.evidence;
             let dns =
                 if rule.dns_hosts.is_empty() { "left out".to_owned() } else { rule.dns_hosts.join(", ") };
@@ -106,12 +108,13 @@ impl Crawl<'_> {
         Html::note(
             "Open a rule for its evidence. It was checked on a site if the page still worked with it on.",
         ) + table.html()
+            + rest(self.list.rules.len(), MAX_DETAILED, "blocklist.txt")
     }
 
     fn held(&self) -> Html {
         let mut table = Table::new(["rule", "held_because", "sites"]);
         let mut illustrated = 0;
-        for held in self.list.held.iter().take(MAX_ROWS) {
+        for held in self.list.held.iter().take(MAX_DETAILED) {
             let mut detail = facts(&held.evidence, None);
             if let Some(paths) = held.pictures.as_ref().filter(|_| illustrated < MAX_ILLUSTRATED) {
                 illustrated += 1;
@@ -126,7 +129,7 @@ impl Crawl<'_> {
         }
         Html::note("These addresses track, but are not in the list.")
             + table.html()
-            + rest(self.list.held.len(), "review.csv")
+            + rest(self.list.held.len(), MAX_DETAILED, "review.csv")
     }
 
     fn scripts(&self) -> Html {
@@ -134,7 +137,7 @@ impl Crawl<'_> {
             self.scripts.iter().filter(|(_, script)| script.standing.is_third()).collect();
         scripts.sort_by_key(|(_, script)| Reverse((script.verdict.tracker, script.sites)));
         let mut table = Table::new(["url", "verdict", "sites", "score"]);
-        for (url, Script { sites, verdict, .. }) in scripts.iter().take(MAX_ROWS) {
+        for (url, Script { sites, verdict, .. }) in scripts.iter().take(MAX_DETAILED) {
             let badge = Cell::badge(
                 verdict.category.to_string(),
                 if verdict.tracker { Tone::Bad } else { Tone::Plain },
@@ -149,7 +152,7 @@ impl Crawl<'_> {
         }
         Html::note("The scripts of third parties, trackers first.")
             + table.html()
-            + rest(scripts.len(), "scripts.csv")
+            + rest(scripts.len(), MAX_DETAILED, "scripts.csv")
     }
 
     fn third_parties(&self, graph: &Graph) -> Html {
@@ -162,12 +165,12 @@ impl Crawl<'_> {
             "A domain is a third party if more than {} sites of other owners use it.",
             self.list.in_degree
         );
-        Html::note(rule) + table.html() + rest(domains.len(), "domains.csv")
+        Html::note(rule) + table.html() + rest(domains.len(), MAX_ROWS, "domains.csv")
     }
 
     fn sites(&self) -> Html {
         let all = self.list.sites + self.sites.failed().values().sum::<usize>();
-        self.sites.overview(MAX_ROWS).html() + rest(all, "sites.csv")
+        self.sites.overview(MAX_ROWS).html() + rest(all, MAX_ROWS, "sites.csv")
     }
 }
 
@@ -197,8 +200,8 @@ fn with_code(text: &str) -> Html {
     text.split('`').zip([Html::text, Html::code].iter().cycle()).map(|(piece, html)| html(piece)).collect()
 }
 
-fn rest(rows: usize, file: &str) -> Html {
-    match rows.checked_sub(MAX_ROWS) {
+fn rest(rows: usize, shown: usize, file: &str) -> Html {
+    match rows.checked_sub(shown) {
         Some(more @ 1..) => Html::note(format!("{file} has {} more.", thousands(more))),
         _ => Html::default(),
     }

@@ -44,7 +44,7 @@ pub fn write_scripts(
             (*sites).into(),
             verdict.tracker.into(),
         ];
-        [&script[..], &verdict_cells(verdict)].concat()
+        script.into_iter().chain(verdict_cells(verdict)).collect::<Vec<_>>()
     });
     Ok(write_csv(
         out,
@@ -62,7 +62,7 @@ pub fn request_rows(outcome: &Outcome, choices: &[Choice]) -> impl Iterator<Item
             Ok(rule) => [choices[*rule].text().into(), "".into()],
             Err(unstopped) => ["".into(), (&unstopped.because).into()],
         };
-        [&request[..], &verdict_cells(&tracked.grounds), &fate].concat()
+        request.into_iter().chain(verdict_cells(&tracked.grounds)).chain(fate).collect()
     })
 }
 

@@ -6,13 +6,15 @@
 mod schema;
 mod sources;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use rayon::prelude::*;
 use rusqlite::{Connection, OptionalExtension, params};
+use zstd::zstd_safe::{DCtx, ResetDirective, get_error_name};
 
 use crate::visit::{Job, Pass, Status, Visit};
 
@@ -21,6 +23,8 @@ pub const FILE_NAME: &str = "crawl.db";
 
 /// Visits decoded at a time: enough to use every core, few enough to keep memory flat.
 const BATCH: usize = 64;
+/// What a thread keeps of its buffer for unpacking, from one visit to the next.
+const SCRATCH_BYTES: usize = 4 << 20;
 
 /// The `crawl.db` of one output folder, held by one process at a time.
 pub struct Store {
@@ -119,17 +123,24 @@ impl Store {
     ) -> Result<()> {
         let path = &self.path;
         let mut select = self.db.prepare("SELECT visit FROM visits WHERE pass = ? ORDER BY entry")?;
-        let mut rows = select.query_map([pass_name(pass)], |row| row.get::<_, Vec<u8>>(0))?;
-        loop {
-            let batch: Vec<_> = (rows.by_ref().take(BATCH).collect::<Result<_, _>>())
-                .with_context(|| format!("cannot read {path:?}"))?;
-            let digests: Vec<T> =
-                batch.par_iter().map(|bytes| unpack(bytes, path).map(&digest)).collect::<Result<_>>()?;
-            digests.into_iter().try_for_each(&mut each)?;
-            if batch.len() < BATCH {
-                return Ok(());
-            }
+        let mut rows = select.query_map([pass_name(pass)], |row| row.get::<_, Vec<u8>>(0))?.fuse();
+        let mut read = || {
+            let batch = rows.by_ref().take(BATCH).collect::<Result<Vec<_>, _>>();
+            batch.with_context(|| format!("cannot read {path:?}"))
+        };
+        let (mut batch, mut digests) = (read()?, Vec::new());
+        while !(batch.is_empty() && digests.is_empty()) {
+            // One batch is digested while this thread hands on the last and reads the next.
+            let mut made = Ok(Vec::new());
+            let next = rayon::in_place_scope(|scope| {
+                scope.spawn(|_| {
+                    made = batch.par_iter().map(|bytes| unpack(bytes, path).map(&digest)).collect()
+                });
+                digests.drain(..).try_for_each(&mut each).and_then(|()| read())
+            })?;
+            (batch, digests) = (next, made?);
         }
+        Ok(())
     }
 
     /// A fact about the whole crawl, such as the options it was classified with.
@@ -180,9 +191,16 @@ pub fn pack(visit: &Visit) -> Result<Vec<u8>> {
 
 /// For bytes from another machine, which may unpack to no more than `limit`.
 pub(crate) fn unpack_at_most(bytes: &[u8], limit: u64) -> Result<Visit> {
-    let mut plain = Vec::new();
-    zstd::Decoder::with_buffer(bytes)?.take(limit).read_to_end(&mut plain)?;
-    Ok(rmp_serde::from_slice(&plain)?)
+    thread_local! {
+        static SCRATCH: RefCell<(DCtx<'static>, Vec<u8>)> = RefCell::default();
+    }
+    SCRATCH.with_borrow_mut(|(context, plain)| {
+        plain.clear();
+        plain.shrink_to(SCRATCH_BYTES);
+        context.reset(ResetDirective::SessionOnly).map_err(|code| anyhow!(get_error_name(code)))?;
+        zstd::Decoder::with_context(bytes, context).take(limit).read_to_end(plain)?;
+        Ok(rmp_serde::from_slice(plain)?)
+    })
 }
 
 fn unpack(bytes: &[u8], path: &Path) -> Result<Visit> {

@@ -4,6 +4,22 @@ use url::Url;
 
 /// The lower-case ASCII host of an address, without port or trailing dot.
 pub fn host_of(url: &str) -> Option<String> {
+    plain_host(url).map(str::to_owned).or_else(|| parsed_host(url))
+}
+
+/// The host of an address that spells it as a browser would, which nearly all do.
+fn plain_host(url: &str) -> Option<&str> {
+    let rest = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"))?;
+    let end = rest.bytes().position(|byte| !matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-'));
+    let (host, after) = rest.split_at(end.unwrap_or(rest.len()));
+    let last_label = &host[host.bytes().rposition(|byte| byte == b'.')? + 1..];
+    let is_plain = last_label.starts_with(|c: char| c.is_ascii_lowercase())
+        && (after.is_empty() || after.starts_with(['/', '?', '#']))
+        && !host.contains("xn--");
+    is_plain.then_some(host)
+}
+
+fn parsed_host(url: &str) -> Option<String> {
     // The query is the long part of most addresses, and cannot change the host.
     let url = Url::parse(without_query(url)).ok()?;
     Some(url.host_str()?.trim_end_matches('.').to_owned())
@@ -29,7 +45,13 @@ pub fn parents(host: &str) -> impl Iterator<Item = &str> {
 
 /// The address up to its query or fragment.
 pub fn without_query(url: &str) -> &str {
-    url.split(['?', '#']).next().unwrap_or(url)
+    &url[..memchr::memchr2(b'?', b'#', url.as_bytes()).unwrap_or(url.len())]
+}
+
+/// What stands before and after `://`. An address without one has an empty scheme.
+pub fn split_scheme(url: &str) -> (&str, &str) {
+    let secure = url.strip_prefix("https://").map(|rest| ("https", rest));
+    secure.or_else(|| url.split_once("://")).unwrap_or(("", url))
 }
 
 /// The address up to its fragment.
@@ -39,7 +61,21 @@ pub fn without_fragment(url: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 5000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+        })]
+
+        #[test]
+        fn short_cut_to_a_host_agrees_with_the_parser(url in r"https?://(a|B|\.|\.a|xn--|0x|1|-|@|:|/|\?|#|\\| |é){1,8}") {
+            prop_assert_eq!(host_of(&url), parsed_host(&url));
+        }
+    }
 
     #[test]
     fn registrable_domain_follows_the_suffix_list() {

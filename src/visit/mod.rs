@@ -21,7 +21,9 @@ use sha2::{Digest, Sha256};
 
 pub use calls::{Attribution, Calls};
 pub use cookie_line::CookieLine;
-pub use domain::{domain_of, domain_of_host, host_of, parents, without_fragment, without_query};
+pub use domain::{
+    domain_of, domain_of_host, host_of, parents, split_scheme, without_fragment, without_query,
+};
 pub use job::{Consent, Job, Pass};
 pub use look::Look;
 pub use probe::{Outline, Probe};

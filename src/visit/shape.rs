@@ -2,10 +2,12 @@
 //!
 //! Spelling decides only how a rule is written here, never whether something is a tracker.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use smallvec::SmallVec;
 
 /// What a run of letters and digits stands for, from least to most changeable.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -34,7 +36,24 @@ pub fn general(path: &str) -> String {
 
 /// The path before any `;name=value` part, which is a query in all but name.
 pub fn before_values(path: &str) -> &str {
-    path.split([';', '=', '&']).next().unwrap_or(path)
+    &path[..memchr::memchr3(b';', b'=', b'&', path.as_bytes()).unwrap_or(path.len())]
+}
+
+/// Each longest run of ASCII characters that are a part of one.
+pub fn runs(text: &str, is_part: impl Fn(u8) -> bool) -> impl Iterator<Item = &str> {
+    ranges(text, is_part).map(|range| &text[range])
+}
+
+fn ranges(text: &str, is_part: impl Fn(u8) -> bool) -> impl Iterator<Item = Range<usize>> {
+    let (bytes, mut end) = (text.as_bytes(), 0);
+    std::iter::from_fn(move || {
+        let start = end + bytes[end..].iter().position(|&byte| is_part(byte))?;
+        end = bytes[start..]
+            .iter()
+            .position(|&byte| !is_part(byte))
+            .map_or(bytes.len(), |length| start + length);
+        Some(start..end)
+    })
 }
 
 /// Whether any part of `text` is an account, a hash or the like.
@@ -48,7 +67,7 @@ pub fn holds_email(segment: &str) -> bool {
         Regex::new(r"(?i-u)[a-z0-9_](@|%40)(?<release>v?[0-9]+(\.[0-9]|x\.))?[a-z0-9.-]*[a-z]{2}")
             .expect("a valid expression")
     });
-    segment.contains(['@', '%'])
+    memchr::memchr2(b'@', b'%', segment.as_bytes()).is_some()
         && EMAIL.captures_iter(segment).any(|found| found.name("release").is_none() && found[0].contains('.'))
 }
 
@@ -69,24 +88,26 @@ pub fn split_extension(name: &str) -> (&str, &str) {
 
 fn with_wildcards(path: &str, least: Token) -> String {
     let mut segments = before_values(path).split('/');
-    let mut kept: Vec<_> = segments.by_ref().take(MAX_SEGMENTS).map(|name| segment(name, least)).collect();
-    kept.extend(segments.next().map(|_| "*".to_owned()));
+    let mut kept: SmallVec<[_; MAX_SEGMENTS]> =
+        segments.by_ref().take(MAX_SEGMENTS).map(|name| segment(name, least)).collect();
+    kept.extend(segments.next().map(|_| "*".into()));
     kept.join("/")
 }
 
 /// One `*` stands for everything from a segment's first value to its last.
-fn segment(name: &str, least: Token) -> String {
+fn segment(name: &str, least: Token) -> Cow<'_, str> {
     if holds_email(name) {
-        return "*".to_owned();
+        return "*".into();
     }
     let (stem, extension) = split_extension(name);
-    let mut parts: Vec<_> = tokens(stem).map(|range| (classify(&stem[range.clone()]), range)).collect();
+    let mut parts: SmallVec<[_; 8]> =
+        tokens(stem).map(|range| (classify(&stem[range.clone()]), range)).collect();
     // Short numbers in a row are a version, an IP address or a position.
     if parts.iter().filter(|(token, _)| *token == Token::Number).count() > 1 {
         parts.iter_mut().filter(|part| part.0 == Token::Number).for_each(|part| part.0 = Token::Value);
     }
     if !parts.iter().any(|(token, _)| *token >= least) {
-        return name.to_owned();
+        return name.into();
     }
     // Base64 has dashes of its own, so next to a value only a plain word counts as one.
     let changes = |(token, range): &&(Token, Range<usize>)| {
@@ -96,15 +117,11 @@ fn segment(name: &str, least: Token) -> String {
     let start = parts.iter().find(changes).map_or(0, |part| part.1.start);
     let end = parts.iter().rfind(changes).map_or(stem.len(), |part| part.1.end);
     let version = parts.iter().any(|part| part.1.start == start && is_version(&stem[part.1.clone()]));
-    format!("{}*{}{extension}", &stem[..start + usize::from(version)], &stem[end..])
+    format!("{}*{}{extension}", &stem[..start + usize::from(version)], &stem[end..]).into()
 }
 
 fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let runs = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '%').filter(|run| !run.is_empty());
-    runs.map(move |run| {
-        let start = run.as_ptr().addr() - text.as_ptr().addr();
-        start..start + run.len()
-    })
+    ranges(text, |byte| byte.is_ascii_alphanumeric() || byte == b'%')
 }
 
 fn is_version(token: &str) -> bool {
@@ -120,14 +137,15 @@ fn classify(token: &str) -> Token {
     }
     let letters = token.trim_end_matches(|c: char| c.is_ascii_digit());
     let digits_inside = letters.bytes().any(|byte| byte.is_ascii_digit());
-    let vowels = count(|byte| b"aeiouy".contains(&byte.to_ascii_lowercase()));
-    let random = token.contains('%')
+    let vowels =
+        || count(|byte| matches!(byte.to_ascii_lowercase(), b'a' | b'e' | b'i' | b'o' | b'u' | b'y'));
+    let random = bytes.contains(&b'%')
         || digits >= 3
         || length > 32
         || (length >= 5 && digits_inside)
         || (length >= 6 && capitals * 3 > length)
         || (length >= 7 && count(u8::is_ascii_hexdigit) == length)
-        || (length >= 10 && vowels * 5 < length);
+        || (length >= 10 && vowels() * 5 < length);
     if random { Token::Value } else { Token::Word }
 }
 
