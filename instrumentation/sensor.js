@@ -9,7 +9,8 @@
  *
  * @param {string} secret the name of this function's result; with `_` added, that of the binding
  * @param {[string, (string | number)[]][]} catalogue each interface, with its members' names and marks
- * @param {{ natives: typeof natives, stacks: typeof stacks, clock: typeof clock, disguise: typeof disguise }} parts
+ * @param {{ natives: typeof natives, stacks: typeof stacks, clock: typeof clock, disguise: typeof disguise,
+ *   luck: typeof luck }} parts
  */
 function sensor(secret, catalogue, parts) {
   // The marks of `src/browser/catalogue.rs`.
@@ -36,6 +37,7 @@ function sensor(secret, catalogue, parts) {
   const announce = (news) => send(`[{"${news}":null}]`);
   const { started, skip, later } = parts.clock(kit, announce);
   parts.disguise(kit);
+  parts.luck(kit);
 
   // The browser does not say whether anyone waits for the rest of an answer.
   /** @type {(kind: any, when?: (args: any) => boolean) => typeof overrides[string]} */

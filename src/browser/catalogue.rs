@@ -45,12 +45,13 @@ pub fn api_name(id: usize) -> Option<&'static str> {
 /// global object, so only code that knows the secret can reach the sensor.
 pub fn sensor(secret: &str) -> String {
     format!(
-        "'use strict';const {secret}=({})('{secret}',{},{{natives:{},stacks:{},clock:{},disguise:{}}});",
+        "'use strict';const {secret}=({})('{secret}',{},{{natives:{},stacks:{},clock:{},disguise:{},luck:{}}});",
         include_str!("../../instrumentation/sensor.js"),
         CATALOGUE.json,
         include_str!("../../instrumentation/natives.js"),
         include_str!("../../instrumentation/stacks.js"),
         include_str!("../../instrumentation/clock.js"),
         include_str!("../../instrumentation/disguise.js"),
+        include_str!("../../instrumentation/luck.js"),
     )
 }
