@@ -42,6 +42,28 @@ fn is_uncached(response: &Response) -> bool {
     caching.split([',', ' ', '\n']).any(|part| matches!(part, "no-store" | "no-cache" | "max-age=0"))
 }
 
+fn max_age(response: &Response) -> Option<u64> {
+    let caching = header(response, "cache-control").to_ascii_lowercase();
+    caching.split([',', ' ', '\n']).find_map(|part| part.strip_prefix("max-age=")?.parse().ok())
+}
+
+/// Whether the answer is a file that caches may keep for an hour or more. A collector wants every hit.
+pub fn is_kept(request: &Request) -> bool {
+    let is_file = !has_body(request) && body_bytes(request).is_none_or(|bytes| bytes > PIXEL_BYTES);
+    request.response.as_ref().filter(|_| is_file).is_some_and(|response| {
+        response.status == 200
+            && max_age(response) >= Some(3600)
+            && !is_uncached(response)
+            && !response.headers.contains_key("set-cookie")
+    })
+}
+
+/// Whether a cache may hand the answer to other visitors.
+pub fn is_public(request: &Request) -> bool {
+    let caching = request.response.as_ref().map_or("", |response| header(response, "cache-control"));
+    caching.to_ascii_lowercase().contains("public")
+}
+
 /// The size of the answer's body, or a low estimate of it. What came from a cache has no size on the wire.
 pub fn body_bytes(request: &Request) -> Option<u64> {
     let response = request.response.as_ref()?;
@@ -114,12 +136,20 @@ pub fn is_bare(request: &Request) -> bool {
     body_bytes(request).is_some_and(|bytes| bytes <= PIXEL_BYTES)
 }
 
+/// Whether the browser itself reports a breach of a content security policy, to the address that the
+/// policy names. It quotes the page and the refused address, whatever the script that met it is for.
+pub fn is_policy_report(request: &Request) -> bool {
+    request.kind == Kind::Other
+        && request.headers.get("content-type").is_some_and(|media| media == "application/csp-report")
+}
+
 /// Whether the request is made for what it tells the server, since next to nothing comes back.
 pub fn is_report(request: &Request) -> bool {
     let is_bare = || body_bytes(request).is_none_or(|bytes| bytes <= PIXEL_BYTES);
     let tells = || has_body(request) || parameters(&request.url).next().is_some();
     match request.kind {
         Kind::Ping => true,
+        _ if is_policy_report(request) => false,
         Kind::Image | Kind::Fetch | Kind::Other => tells() && is_bare() && !is_content(request),
         _ => false,
     }
@@ -185,8 +215,7 @@ pub fn traits(request: &Request, now: i64) -> Traits {
 
 fn answer_traits(response: &Response) -> Traits {
     let caching = header(response, "cache-control").to_ascii_lowercase();
-    let age =
-        caching.split([',', ' ', '\n']).find_map(|part| part.strip_prefix("max-age=")?.parse::<u64>().ok());
+    let age = max_age(response);
     let sized = |test: fn(u64) -> bool| response.size.is_some_and(test);
     let readers = header(response, "access-control-allow-origin");
     let has = |name| response.headers.contains_key(name);

@@ -147,7 +147,9 @@ fn full_scores(survey: &Survey, parties: &mut Parties, model: &Model) -> Scores 
         let score = model.score(&pooled, traits, |api| survey.used(api, &[&total.executed, &total.caused]));
         // Advert auctions answer at length too, but on domains that are caught tracking elsewhere.
         let is_beyond_doubt = score >= 0.9 && receivers.contains(total.domain());
-        if is_misused(total) {
+        if !total.seen.is_called {
+            (score.min(CLEARED), Grounds::PolicyReports)
+        } else if is_misused(total) {
             (score.min(CLEARED), Grounds::Needed)
         } else if is_proven(total) {
             (score.max(PROVEN), Grounds::Proof)

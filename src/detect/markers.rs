@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::answer::RECEIPT_BYTES;
 use super::cookie::CookieLine;
-use super::exchange::body_bytes;
+use super::exchange::{body_bytes, is_kept, is_public, parameters};
 use super::layers::peeled;
 use crate::parties::Site;
 use crate::visit::{Kind, Request, Visit, domain_of, domain_of_host, host_of, shape, without_query};
@@ -204,6 +204,21 @@ fn stored<'a>(visit: &'a Visit, site: &Site) -> Vec<(&'a str, &'a str, Keeper<'a
     stored
 }
 
+/// The parts of an address that its server says are not about one visitor. Any cache may hand a
+/// widget's settings to everyone, so their key is the site's; a short number on a kept script is a version.
+fn shared_values(request: &Request) -> Vec<&str> {
+    const VERSION_DIGITS: usize = 8;
+    match request.kind {
+        _ if !is_kept(request) => Vec::new(),
+        Kind::Fetch | Kind::Stylesheet if is_public(request) => vec![&request.url],
+        Kind::Script => parameters(&request.url)
+            .filter_map(|pair| pair.rsplit('=').next())
+            .filter(|value| value.len() <= VERSION_DIGITS && value.bytes().all(|byte| byte.is_ascii_digit()))
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
 fn identifiers<'a>(visit: &'a Visit, site: &Site) -> FxHashMap<String, Keeper<'a>> {
     let stored = stored(visit, site);
     // An account number or a version is the same for everyone, and shows in names and file paths.
@@ -215,7 +230,9 @@ fn identifiers<'a>(visit: &'a Visit, site: &Site) -> FxHashMap<String, Keeper<'a
     let files = visit.requests.iter().filter(is_file);
     let public =
         files.map(|request| without_query(&request.url)).chain(stored.iter().map(|(name, ..)| *name));
-    let public: FxHashSet<_> = public.flat_map(|text| identifier_pieces(text, visit.started)).collect();
+    let shared = visit.requests.iter().filter(|_| visit.observer.payloads).flat_map(shared_values);
+    let public: FxHashSet<_> =
+        public.chain(shared).flat_map(|text| identifier_pieces(text, visit.started)).collect();
     let mut seen = FxHashSet::default();
     let mut identifiers = FxHashMap::default();
     for (_, value, keeper) in stored.iter().filter(|(_, value, _)| seen.insert(*value)) {

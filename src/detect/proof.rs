@@ -79,6 +79,9 @@ struct Case<'s, 'a> {
 /// Weighs a request of a visit whose payloads were recorded.
 pub fn weigh<'a>(scene: &Scene<'a>, markers: &Markers<'a>, at: usize, place: &Place) -> Proof<'a> {
     let request = &scene.visit.requests[at];
+    if exchange::is_policy_report(request) {
+        return Proof::default();
+    }
     let idle = Conduct::default();
     let sender = scene.senders[at].and_then(|script| scene.conducts.get(script)).unwrap_or(&idle);
     let text = payload(request);

@@ -9,6 +9,7 @@ use super::pool::{self, Level};
 use super::survey::{Survey, Total};
 use super::traits::{Trait, Traits};
 use super::{Category, Evidence, Model, Verdict};
+use crate::parties::sells_adverts;
 
 /// How many findings a reason lists.
 const FINDINGS: usize = 4;
@@ -24,6 +25,8 @@ pub enum Grounds {
     /// Code that was seen to send nothing that tracks.
     Silent,
     Loader,
+    /// Only the browser sends to it.
+    PolicyReports,
 }
 
 pub fn verdict(survey: &Survey, model: &Model, total: &Total, score: f32, grounds: Grounds) -> Verdict {
@@ -60,6 +63,7 @@ pub fn verdict(survey: &Survey, model: &Model, total: &Total, score: f32, ground
             let seen = if evidence.is_empty() { String::new() } else { format!("; {}", sent(total)) };
             format!("it behaves like a tracker: {}{seen}", model_findings(survey, model, total).join("; "))
         }
+        Grounds::PolicyReports => "it gets only the browser's reports on a content security policy".into(),
         Grounds::Needed if total.is_script => "it calls a service whose answers the page uses".into(),
         Grounds::Needed => "the page uses the answer".into(),
         _ if traits.has(Trait::Library) => {
@@ -74,7 +78,12 @@ pub fn verdict(survey: &Survey, model: &Model, total: &Total, score: f32, ground
         Grounds::Model if score >= 0.25 => "its behaviour points neither way".into(),
         Grounds::Model => "it behaves like harmless content".into(),
     };
-    Verdict { tracker, score, category: category(tracker, grounds, traits, &evidence), reason, evidence }
+    let category = match category(tracker, grounds, traits, &evidence) {
+        // The owner's trade only says what kind of tracker it is.
+        Category::Analytics | Category::Loader if sells_adverts(&total.host) => Category::Advertising,
+        category => category,
+    };
+    Verdict { tracker, score, category, reason, evidence }
 }
 
 fn category(tracker: bool, grounds: Grounds, traits: Traits, evidence: &BTreeSet<Evidence>) -> Category {
@@ -82,7 +91,7 @@ fn category(tracker: bool, grounds: Grounds, traits: Traits, evidence: &BTreeSet
         [Trait::SetsIdCookie, Trait::GetsCookie, Trait::RedirectsAway, Trait::RedirectedFromAway];
     let only_loads = traits.has(Trait::LoadsScript) && !traits.any(&[Trait::SendsReport, Trait::SendsPost]);
     match tracker {
-        false if grounds == Grounds::Needed => Category::Service,
+        false if matches!(grounds, Grounds::Needed | Grounds::PolicyReports) => Category::Service,
         false if traits.has(Trait::Library) => Category::Library,
         false => Category::Content,
         true if evidence.contains(&Evidence::SessionReplay) => Category::SessionReplay,

@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::conduct::{Conduct, conducts};
-use super::exchange::{has_body, is_report, path_and_query};
+use super::exchange::{has_body, is_policy_report, is_report, path_and_query};
 use crate::parties::{Parties, Site, Standing};
 use crate::visit::{Kind, Request, Visit, domain_of, domain_of_host, host_of, shape, without_query};
 
@@ -118,8 +118,8 @@ impl<'a> Scene<'a> {
             places,
         };
         for request in &visit.requests {
-            let stack: SmallVec<[_; 8]> =
-                request.initiators.iter().map(|script| without_query(script)).collect();
+            let scripts = request.initiators.iter().filter(|_| !is_policy_report(request));
+            let stack: SmallVec<[_; 8]> = scripts.map(|script| without_query(script)).collect();
             let passed = stack
                 .iter()
                 .take(stack.len().saturating_sub(1))

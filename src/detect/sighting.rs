@@ -47,6 +47,8 @@ pub struct Seen {
     pub works_a_button: bool,
     /// Its server gave the browser an identifier that other sites' requests will carry.
     pub plants_cookie: bool,
+    /// It was sent something other than the browser's reports on a content security policy.
+    pub is_called: bool,
     /// A host that was sent the evidence.
     pub receiver: Option<String>,
     /// What a script or frame requested of third parties.
@@ -129,6 +131,7 @@ pub fn sightings(scene: &Scene) -> BTreeMap<Endpoint, Sighting> {
         sighting.traits |=
             translated(sender.and_then(|sender| senders.get(sender)).copied().unwrap_or_default(), &SENT_BY);
         sighting.seen.watched = visit.observer.payloads;
+        sighting.seen.is_called |= !exchange::is_policy_report(request);
         sighting.seen.needed |= proof.needed;
         sighting.seen.serves |= proof.is_read && !proof.proven;
         sighting.seen.tracks_readers |= proof.is_read && proof.proven;
@@ -174,6 +177,7 @@ impl Seen {
             self.receiver = other.receiver;
         }
         self.watched |= other.watched;
+        self.is_called |= other.is_called;
         self.proven |= other.proven;
         self.needed |= other.needed;
         self.serves |= other.serves;

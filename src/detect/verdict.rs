@@ -24,7 +24,8 @@ pub struct Verdict {
 pub enum Category {
     SessionReplay,
     Fingerprinting,
-    /// Follows a browser across sites, by third-party cookies or by syncing identifiers.
+    /// Follows a browser across sites, by third-party cookies or by syncing identifiers, or tracks for
+    /// a company that sells adverts.
     Advertising,
     Analytics,
     /// Does little but load trackers.

@@ -9,7 +9,7 @@ mod owners;
 use std::fmt;
 
 pub use graph::{Contacts, Domain, Parties};
-pub use owners::{Owner, company_of, owner_of_host};
+pub use owners::{Owner, company_of, owner_of_host, sells_adverts};
 
 use crate::visit::{Visit, domain_of, domain_of_host, host_of};
 

@@ -42,6 +42,10 @@ pub fn owner_of_host(host: &str) -> Option<Owner> {
     parents(host).take_while(|name| name.len() >= domain.len()).find_map(|name| HOSTS.get(name).copied())
 }
 
+pub fn sells_adverts(host: &str) -> bool {
+    owner_of_host(host).is_some_and(|owner| owner.trade == "ad")
+}
+
 /// The company that a registrable domain belongs to.
 pub fn company_of(domain: &str) -> Option<&'static str> {
     HOSTS.get(domain).map(|owner| owner.company).or_else(|| *DOMAINS.get(domain)?)
