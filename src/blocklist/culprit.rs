@@ -11,6 +11,7 @@ use super::damage::{Contents, Damage};
 use super::{Breakage, Pattern, Role, Sighting, shape};
 use crate::detect::Category;
 use crate::filters::Matcher;
+use crate::parties::sells_adverts;
 use crate::visit::{Calls, Job, Kind, Pass, Status, Visit, without_query};
 
 /// A page that takes more searches than this is broken by something that we do not understand.
@@ -180,7 +181,11 @@ impl<'a> Search<'a> {
             }
         }
         let mut load = self.repeat(&mut damage, &active, steady)?;
-        if damage.could_be_adverts() && active.extract_if(.., |suspect| suspect.is_advert).count() > 0 {
+        // Any widget may keep a cookie across sites, so more is put down to a company that sells adverts.
+        let is_excused = |suspect: &mut &Suspect| {
+            suspect.is_advert && damage.could_be_adverts(sells_adverts(suspect.pattern.host()))
+        };
+        if active.extract_if(.., is_excused).count() > 0 {
             load = self.load(&active, false)?;
             damage.confirm(&load.contents);
         }

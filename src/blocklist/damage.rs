@@ -121,17 +121,21 @@ impl Damage {
         !self.0.keys().any(|item| matches!(item, Item::Any(_) | Item::Named(Class::Error | Class::Button, _)))
     }
 
-    /// Whether nothing went but what an advert consists of: frames, pictures and a label.
-    pub fn could_be_adverts(&self) -> bool {
+    /// Whether nothing went but what an advert consists of: frames, pictures and a label. Icons and
+    /// a button to close it look like any widget, and count only `with_controls`.
+    pub fn could_be_adverts(&self, with_controls: bool) -> bool {
         let fits = |item: &Item| match item {
             Item::Named(Class::Text, text) => text.len() <= ADVERT_LABEL_CHARS,
-            Item::Named(Class::Picture, picture) => !["canvas", "video", "svg"].contains(&picture.as_str()),
+            Item::Named(Class::Picture, picture) if picture == "svg" => with_controls,
+            Item::Named(Class::Picture, picture) => !["canvas", "video"].contains(&picture.as_str()),
+            Item::Named(Class::Control, _) | Item::Any(Class::Control) => with_controls,
             Item::Named(class, _) | Item::Any(class) => {
                 matches!(class, Class::Frame | Class::Picture | Class::Text)
             }
         };
         let adverts = self.lost(Class::Frame) + self.lost(Class::Picture);
-        adverts > 0 && self.lost(Class::Text) <= adverts && self.0.keys().all(fits)
+        let trimmings = self.lost(Class::Text).max(self.lost(Class::Control));
+        adverts > 0 && trimmings <= adverts && self.0.keys().all(fits)
     }
 
     fn lost(&self, class: Class) -> usize {
