@@ -105,6 +105,11 @@ pub struct Context<'a> {
 }
 
 impl Audit {
+    /// Whether there is a gap other than scripts that a replayed capture lacks, as most captures do.
+    pub fn has_failed_to_look(&self) -> bool {
+        self.gaps.iter().any(|gap| !gap.starts_with(verdict::CAPTURE_LACKS))
+    }
+
     pub const FORMAT: u32 = 1;
 
     /// `None` if no visit is good.

@@ -18,6 +18,9 @@ pub enum Outcome {
     Clean,
 }
 
+/// How the gap begins that is a capture's, and no fault of the run.
+pub const CAPTURE_LACKS: &str = "The capture lacks scripts of";
+
 pub fn gaps(visits: &[(Stage, Visit)], third_parties: &[ThirdParty], allowed: &[String]) -> Vec<String> {
     let mut gaps = Vec::new();
     let is_allowed =
@@ -35,7 +38,7 @@ pub fn gaps(visits: &[(Stage, Visit)], third_parties: &[ThirdParty], allowed: &[
     let hosts = third_parties.iter().flat_map(|party| &party.uncaptured).map(String::as_str);
     let hosts: Vec<_> = hosts.filter(|host| !is_allowed(host)).collect();
     if !hosts.is_empty() {
-        gaps.push(format!("The capture lacks scripts of {}, so they did not run.", hosts.join(", ")));
+        gaps.push(format!("{CAPTURE_LACKS} {}, so they did not run.", hosts.join(", ")));
     }
     for (stage, visit) in visits {
         let problems = (!visit.is_good()).then(|| format!("the page did not load: {}", visit.reason));

@@ -100,7 +100,11 @@ pub fn run(Args { entry, format, fail_on, options, browser }: Args) -> Result<()
         bail!(Found(met.join(", ")));
     }
     if audit.verdict == Outcome::Inconclusive || !(fail_on.is_empty() || audit.gaps.is_empty()) {
-        bail!("the audit is incomplete. {}", audit.gaps.join(" "));
+        let incomplete = format!("the audit is incomplete. {}", audit.gaps.join(" "));
+        if !fail_on.is_empty() || audit.has_failed_to_look() {
+            bail!(incomplete);
+        }
+        eprintln!("warning: {incomplete}");
     }
     Ok(written?)
 }
