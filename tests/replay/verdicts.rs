@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::captures::{GATHER, HTML, SCRIPT, entry, har, page, pairs, run, with};
+use crate::captures::{GATHER, HTML, SCRIPT, entry, har, page, pairs, request, run, visits, with};
 use crate::run::{Folder, stdout};
 
 const READS: &str = "const from = document.referrer, size = `${screen.width}x${screen.height}`, \
@@ -61,8 +61,11 @@ fn beacons_of_every_kind_that_the_capture_lacks_prove_tracking_and_leave_no_gap(
 #[test]
 fn script_that_the_capture_lacks_keeps_an_audit_from_calling_the_site_clean() {
     let (status, audit) = audit("lacks-script", &["absent.test/t.js"], Vec::new());
-    assert_eq!(status, Some(1));
+    assert_eq!((status, &audit["verdict"]), (Some(0), &"inconclusive".into()));
     assert_eq!(audit["gaps"][0], "The capture lacks scripts of absent.test, so they did not run.");
+    let lacking = har([page("https://site.test/", "<script src=https://absent.test/t.js></script>")]);
+    let capture = Folder::new("lacks-script-gate").write("a.har", lacking);
+    run(&["audit", "--replay", &capture, "site.test", "--fail-on", "tracker"]).code(1);
 }
 
 #[test]
@@ -143,4 +146,97 @@ fn consent_is_rejected_behind_a_button_that_says_no_adjust() {
         <button id=deny hidden onclick='box.remove()'>Weigeren</button></div>`)";
     let (_, audit) = audit("adjust", &["site.test/banner.js"], vec![script("site.test/banner.js", banner)]);
     assert_eq!(audit["loads"][1]["consent"], "rejected");
+}
+
+#[test]
+fn tracker_that_samples_one_visitor_in_twenty_is_caught_and_other_numbers_stay_random() {
+    let sampler = |name: &str| {
+        let code =
+            format!("{GATHER} if (Math.random() < 0.05) new Image().src = 'https://{name}.test/?' + report");
+        script(&format!("{name}.test/t.js"), code)
+    };
+    let counter = format!(
+        "{GATHER} const draws = Array.from({{ length: 1000 }}, Math.random);
+        if (draws.filter(draw => draw > 0.5).length < 400 || !`${{Math.random}}`.includes('[native code]'))
+            new Image().src = 'https://fair.test/?' + report"
+    );
+    let entries = vec![sampler("one"), sampler("two"), script("fair.test/t.js", counter)];
+    let (_, audit) = audit("sampled", &["one.test/t.js", "two.test/t.js", "fair.test/t.js"], entries);
+    assert_eq!(trackers(&audit), ["one.test/t.js", "two.test/t.js"]);
+}
+
+#[test]
+fn widget_that_stores_its_account_key_sends_no_identifier() {
+    let widget = |name: &str, key: &str, caching: &str| {
+        let settings = format!("https://{name}.test/settings?key={key}");
+        let code = format!(
+            "localStorage.setItem('{name}', '{key}'); fetch('{settings}').then(answer => answer.text())"
+        );
+        let headers = pairs(&[("cache-control", caching), ("access-control-allow-origin", "*")]);
+        let answer = with(
+            entry(&settings, "text/plain", &"colour=blue\n".repeat(40)),
+            [("response/headers", headers)],
+        );
+        [script(&format!("{name}.test/t.js"), code), answer]
+    };
+    let entries = [
+        widget("survey", "ae8b650d7864f556", "public, max-age=86400"),
+        widget("inbox", "91c4f07be2a3d658", "private, max-age=86400"),
+    ];
+    let (_, audit) = audit("account", &["survey.test/t.js", "inbox.test/t.js"], entries.concat());
+    let parties = audit["third_parties"].as_array().unwrap().iter();
+    let identified = parties.filter(|party| party["requests"].to_string().contains("identifier sent"));
+    assert_eq!(Vec::from_iter(identified.map(|party| &party["domain"])), ["inbox.test"]);
+}
+
+/// Lists the trackers of one page, and returns the folder.
+fn generate(name: &str, entries: Vec<Value>) -> Folder {
+    let (input, out) = (Folder::new(name), Folder::new(&format!("{name}-out")));
+    let (capture, sites) = (input.write("a.har", har(entries)), input.write("sites.txt", "site.test"));
+    run(&["generate", &sites, "--replay", &capture, "--in-degree", "0", "--out", out.0.to_str().unwrap()])
+        .success();
+    out
+}
+
+fn rules(out: &Folder) -> String {
+    let list = std::fs::read_to_string(out.0.join("blocklist.txt")).unwrap();
+    Vec::from_iter(list.lines().filter(|line| line.starts_with('|'))).join("\n")
+}
+
+#[test]
+fn report_on_a_security_policy_flags_neither_its_receiver_nor_the_script_that_met_it() {
+    let policy = pairs(&[("content-security-policy", "img-src 'self'; report-uri https://reports.test/csp")]);
+    let home = page("https://site.test/", "<script src=https://icons.test/t.js></script>");
+    let icons = script("icons.test/t.js", "new Image().src = 'https://site.test:8443/star.png'");
+    let out = generate("policy", vec![with(home, [("response/headers", policy)]), icons]);
+    assert_eq!(request(&visits(&out)[0], "reports.test/csp").method, "POST");
+    assert_eq!(rules(&out), "");
+}
+
+#[test]
+fn advert_with_a_button_to_close_it_is_no_loss_while_a_widget_of_the_same_parts_is() {
+    let blocks = |name: &str, host: &str| {
+        let code = format!(
+            "{GATHER} new Image().src = 'https://in.test/?' + report;
+            const box = document.body.appendChild(document.createElement('div'));
+            box.append('Old masters', document.createElement('button'));
+            box.lastChild.append(document.createElementNS('http://www.w3.org/2000/svg', 'svg'))"
+        );
+        let home = page("https://site.test/", &format!("<script src=https://{host}/t.js></script>"));
+        rules(&generate(name, vec![home, script(&format!("{host}/t.js"), code)])).contains(host)
+    };
+    assert!(blocks("advert", "googlesyndication.com"));
+    assert!(!blocks("widget", "widget.test"));
+}
+
+#[test]
+fn skipped_time_does_not_overtake_the_parser() {
+    let slow_part = "<script>for (const end = Date.now() + 10; Date.now() < end; );</script>".repeat(40);
+    let timer = "<script>setTimeout(() => fetch('/rang?' + document.readyState), 9000)</script>";
+    let entries = vec![
+        page("https://site.test/", "<script>setTimeout(() => location = '/next', 1000)</script>"),
+        page("https://site.test/next", &format!("{timer}{slow_part}")),
+    ];
+    let out = generate("parser", entries);
+    assert_eq!(request(&visits(&out)[0], "/rang").url, "https://site.test/rang?complete");
 }
