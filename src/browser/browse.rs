@@ -35,12 +35,14 @@ impl Tab {
         self.watch.state().is_read = true;
         self.probe(visit, share(further + 1)).await?;
         if further == 0 {
+            self.click_buttons(visit).await?;
             return self.leave(true).await;
         }
         let home = visit.final_url.clone().unwrap_or_default();
         let pages = self.leave_for_further_pages(&home, further as usize).await?;
+        let returns = self.watch.probe.clicking;
         for (index, page) in pages.iter().enumerate() {
-            let deadline = share((pages.len() - index) as u32);
+            let deadline = share((pages.len() - index) as u32 + u32::from(returns));
             let reading = async {
                 self.navigate(page, Some(&home)).await?;
                 self.stay(visit, deadline).await?;
@@ -52,7 +54,13 @@ impl Tab {
             if let Ok(Ok(())) = timeout_at(deadline, reading).await {
                 visit.further_pages.push(page.clone());
             }
-            self.leave(index + 1 == pages.len()).await?;
+            self.leave(index + 1 == pages.len() && !returns).await?;
+        }
+        if returns {
+            self.navigate(&home, None).await?;
+            self.stay(visit, deadline).await?;
+            self.click_buttons(visit).await?;
+            self.leave(true).await?;
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ use super::state::QUIET_AFTER_CODE;
 use super::tab::{STUCK, Tab};
 use super::time::Stretch;
 use super::watch::Watch;
-use crate::visit::{Consent, ConsentOutcome, Outline, Probe, Status, Visit};
+use crate::visit::{Consent, ConsentOutcome, Kind, Outline, Probe, Status, Visit};
 
 /// Fields of one page and its frames that are typed into, each document's for e-mail first.
 const MOST_FIELDS: u32 = 12;
@@ -79,9 +79,6 @@ impl Tab {
             self.stay_and_look(visit, deadline).await?;
             self.inspect(visit).await?;
         }
-        if self.watch.probe.clicking {
-            self.click_buttons(visit).await?;
-        }
         Ok(())
     }
 
@@ -107,13 +104,15 @@ impl Tab {
         let state = &mut *self.watch.state();
         state.requests.before_consent = Some(state.requests.count());
         let calls = state.calls.clone().finish(&state.scripts, &mut state.room);
-        visit.unanswered = Some(Visit { cookies, calls, ..visit.clone() }.into());
+        let requests = state.requests.sockets();
+        visit.unanswered = Some(Visit { cookies, calls, requests, ..visit.clone() }.into());
         Ok(())
     }
 
-    /// No click may order or post anything, so the page stays offline for as long as it lives.
-    async fn click_buttons(&self, visit: &mut Visit) -> Result<(), Failure> {
-        if !self.set_offline(true).await {
+    /// No click may order or post anything. A page can keep an order for when it is online again, so
+    /// this is the last thing that a visit does, and it stays offline.
+    pub async fn click_buttons(&self, visit: &mut Visit) -> Result<(), Failure> {
+        if !self.watch.probe.clicking || !self.go_offline().await {
             return Ok(());
         }
         let next =
@@ -131,12 +130,6 @@ impl Tab {
                 look.clicks_throw |= counts().1 > errors;
                 look.clicks_unheard = look.clicks_unheard || self.clicked_has_listener().await != Some(true);
             }
-        }
-        if visit.job.further_pages > 0 {
-            self.leave(false).await?;
-            self.set_offline(false).await;
-            self.navigate(visit.final_url.as_deref().unwrap_or_default(), None).await?;
-            self.catch_up(RESTLESS).await?;
         }
         Ok(())
     }
@@ -156,9 +149,9 @@ impl Tab {
     }
 
     /// For the page and each of its frames and workers. Returns whether the page has confirmed it.
-    async fn set_offline(&self, offline: bool) -> bool {
+    async fn go_offline(&self) -> bool {
         let conditions =
-            json!({ "offline": offline, "latency": 0, "downloadThroughput": -1, "uploadThroughput": -1 });
+            json!({ "offline": true, "latency": 0, "downloadThroughput": -1, "uploadThroughput": -1 });
         let sessions: BTreeSet<_> = {
             let mut state = self.watch.state();
             state.requests.is_cut_off = true;
@@ -221,7 +214,10 @@ impl Tab {
 /// Gives [`Visit::unanswered`] what is known only once the whole visit has ended.
 pub fn complete_unanswered(visit: &mut Visit) {
     if let Some(before) = &mut visit.unanswered {
-        before.requests = visit.requests.iter().filter(|request| !request.after_consent).cloned().collect();
+        let earlier = visit.requests.iter().filter(|request| !request.after_consent).cloned().collect();
+        let as_they_were = std::mem::replace(&mut before.requests, earlier);
+        let sockets = before.requests.iter_mut().filter(|request| request.kind == Kind::WebSocket);
+        sockets.zip(as_they_were).for_each(|(socket, then)| socket.messages = then.messages);
         (before.aliases, before.cut_short) = (visit.aliases.clone(), visit.cut_short.clone());
     }
 }

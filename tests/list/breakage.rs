@@ -101,3 +101,21 @@ fn idle_button_costs_a_plain_load_only_if_nothing_else_listens_to_it() {
     let loads = |n| web.seen().iter().filter(|seen| seen.url == format!("https://site{n}.test/")).count();
     assert_eq!([0, 1, 2].map(loads), [2, 2, 3]);
 }
+
+#[test]
+fn order_that_a_page_keeps_until_it_is_online_is_never_sent_though_further_pages_are_read() {
+    let menu =
+        "document.addEventListener('click', ({ target }) => { if (target.id == 'm') menu.hidden = false })";
+    let pages = (0..3).fold(with_tracker(Pages::new(), "menu.test", menu), |pages, n| {
+        pages.page(&format!("https://site{n}.test/more"), "<title>More</title><p>Further hats")
+    });
+    let body = "<a href=/more>More</a><button onclick='localStorage.order = 1'>Buy</button>
+        <button id=m>Menu</button><p id=menu hidden>Hats</p><script src=//menu.test/t.js></script>
+        <script>if (localStorage.order) fetch('/order', { method: 'POST' })</script>";
+    let (web, sites) = with_sites(pages, &[body; 3]);
+    let out = Folder::new("queued");
+    out.generate(&web, &sites, &["--pages", "1"]).success();
+    assert_eq!(out.rules(), ["||menu.test/collect^$third-party"]);
+    assert!(web.saw("https://site0.test/more"));
+    assert!(web.seen().iter().all(|request| !request.url.contains("/order")));
+}

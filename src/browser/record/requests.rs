@@ -291,6 +291,12 @@ impl Requests {
         self.hops.len()
     }
 
+    /// The WebSockets, with what has been sent through them so far.
+    pub fn sockets(&self) -> Vec<Request> {
+        let requests = self.hops.iter().map(|hop| &hop.request);
+        requests.filter(|request| request.kind == Kind::WebSocket).cloned().collect()
+    }
+
     pub fn any_answered(&self) -> bool {
         self.hops.iter().any(|hop| hop.request.response.is_some())
     }
