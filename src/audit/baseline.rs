@@ -1,6 +1,6 @@
 //! What has changed since an earlier audit.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -28,6 +28,7 @@ struct Item {
     url: String,
     domain: String,
     kind: String,
+    category: String,
     tracker: bool,
 }
 
@@ -72,24 +73,43 @@ impl Baseline {
             self.site,
             audit.site
         );
-        let (old, new) = (self.facts(), Self::deserialize(serde_json::to_value(audit)?)?.facts());
-        let change = |added| {
-            move |(subject, name): &(Subject, String)| Change { added, subject: *subject, name: name.clone() }
+        let now = Self::deserialize(serde_json::to_value(audit)?)?;
+        let changes = |added, facts: BTreeSet<_>| {
+            facts.into_iter().map(move |(subject, name)| Change { added, subject, name })
         };
-        Ok(new.difference(&old).map(change(true)).chain(old.difference(&new).map(change(false))).collect())
+        Ok(changes(true, now.beyond(self)).chain(changes(false, self.beyond(&now))).collect())
     }
 
-    /// A script's new version is not a new script.
-    fn facts(&self) -> BTreeSet<(Subject, String)> {
-        let scripts = self.scripts.iter().filter(|script| script.tracker).map(|script| {
+    /// What `other` lacks. A script that has taken the place of one of its kind on its domain is the
+    /// same script, since some get a new name with each release, or each visit.
+    fn beyond(&self, other: &Self) -> BTreeSet<(Subject, String)> {
+        let theirs = other.scripts();
+        let scripts = self.scripts().into_iter().flat_map(|(kind, names)| match theirs.get(&kind) {
+            Some(known) if known.is_subset(&names) => &names - known,
+            Some(_) => BTreeSet::new(),
+            None => names,
+        });
+        scripts.map(|name| (Subject::Tracker, name)).chain(&self.facts() - &other.facts()).collect()
+    }
+
+    /// The trackers' scripts without their versions, by domain and category.
+    fn scripts(&self) -> BTreeMap<(&str, &str), BTreeSet<String>> {
+        let mut scripts = BTreeMap::<_, BTreeSet<_>>::new();
+        for script in self.scripts.iter().filter(|script| script.tracker) {
             let address = script.url.split_once("://").map_or("", |(_, address)| address);
             let (host, path) = address.split_once('/').unwrap_or((address, ""));
-            (Subject::Tracker, format!("{}/{}", crate::visit::domain_of_host(host), shape::general(path)))
-        });
+            let domain = crate::visit::domain_of_host(host);
+            let name = format!("{domain}/{}", shape::general(path));
+            scripts.entry((domain, &*script.category)).or_default().insert(name);
+        }
+        scripts
+    }
+
+    fn facts(&self) -> BTreeSet<(Subject, String)> {
         let trackers = self.third_parties.iter().filter(|party| party.tracker);
         let findings =
             self.findings.iter().map(|found| (Subject::Finding, format!("{}: {}", found.kind, found.domain)));
-        (scripts.chain(findings))
+        findings
             .chain(trackers.map(|party| (Subject::Tracker, party.domain.clone())))
             .chain(self.third_parties.iter().map(|party| (Subject::ThirdParty, party.domain.clone())))
             .collect()

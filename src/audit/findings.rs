@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::load::{Contact, Examined, narrow};
-use super::{Cookie, FindingKind, Stage, page, typing};
+use super::{Cookie, FindingKind, Stage, page};
 use crate::detect::{Category, Evidence};
 use crate::net::is_private_host;
 use crate::parties::{Party, Standing, company_of, owner_of_host};
@@ -76,7 +76,13 @@ pub fn of(loads: &[Examined], cookies: &[Cookie]) -> Vec<Finding> {
                     !kind.is_technique() || FindingKind::of(**evidence).is_none_or(|own| own == kind)
                 };
                 let evidence = contact.proof.evidence.iter().filter(is_told);
-                findings.add(kind, load, contact, evidence.map(ToString::to_string).collect());
+                let typed = contact.typed.iter().filter(|_| contact.leaks() && !kind.is_technique());
+                let details =
+                    evidence.map(ToString::to_string).chain(typed.map(|(_, what)| what.to_string()));
+                findings.add(kind, load, contact, details.collect());
+            }
+            for &(kind, what) in &contact.typed {
+                findings.add(kind, load, contact, vec![what.to_owned()]);
             }
             if contact.standing == Standing::Cloaked && contact.tracks() {
                 let name = host_of(&contact.request.url).unwrap_or_default();
@@ -87,10 +93,6 @@ pub fn of(loads: &[Examined], cookies: &[Cookie]) -> Vec<Finding> {
                 let what = contact.request.kind.filter_option().to_owned();
                 findings.add(FindingKind::UnencryptedRequest, load, contact, vec![what]);
             }
-        }
-        for (kind, contact, what) in typing::leaks(load) {
-            let kind = if contact.is_third() { kind } else { FindingKind::TypingToSite };
-            findings.add(kind, load, contact, vec![what.to_owned()]);
         }
         for (target, method) in page::unencrypted_forms(load.visit) {
             let domain = domain_of(target).unwrap_or_default();
@@ -130,7 +132,7 @@ fn kinds(load: &Examined, contact: &Contact, has_dialog: bool) -> Vec<FindingKin
         return is_report.then_some(FindingKind::OwnTracking).into_iter().collect();
     }
     if !contact.reports() {
-        return Vec::new();
+        return contact.is_receipt.then_some(FindingKind::ConsentRecord).into_iter().collect();
     }
     let is_refused = load.visit.consent == ConsentOutcome::Rejected && contact.counts;
     kinds.extend(match load.stage {

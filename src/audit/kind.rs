@@ -61,8 +61,10 @@ kinds! {
     ThirdPartyCookie Notable "Third-party cookies" "A third party stored a cookie, which it can read on other sites too."
     UnencryptedRequest Notable "Unencrypted requests" "Anyone on the network can read and change these."
     UnencryptedForm Notable "Unencrypted forms" "What a visitor enters in these would be sent for anyone on the network to read."
+    ConsentRecord Aside "Consent records" "A consent tool was sent the visitor's answer, so that the site can prove it."
     CookielessPing Aside "Cookieless pings" "After a refusal, a tracker was told of the visit without any identifier. It still sees the IP address."
     OwnTracking Aside "Tracking by the site itself" "A report on the visitor went to the site's own host, which may or may not pass it on."
+    TypingToService Aside "Typing sent to a service" "A third party was sent text as it was typed, and the page used its answer. Hosted search and address finders do this."
     TypingToSite Aside "Typing sent to the site" "The site itself was sent what was typed, before any form was submitted. Search suggestions do this."
 }
 

@@ -3,19 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use percent_encoding::percent_decode_str;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use url::form_urlencoded::byte_serialize;
 
-use super::{Context, Cookie};
-use crate::blocklist::{Clues, Private, shown_file};
+use super::secrets::Secrets;
+use super::{Context, Cookie, FindingKind};
 use crate::detect::{CloseUp, Digest, Evidence, Method, Proof, Relays, Survey, Verdict, is_report, judge};
 use crate::parties::{Contacts, Parties, Party, Site, Standing, company_of, owner_of_host};
 use crate::visit::{ConsentOutcome, Kind, Request, Status, Visit, domain_of_host, host_of, without_query};
-
-/// A shorter value of a cookie is a setting, and would match by chance.
-const SHORTEST_SECRET: usize = 6;
 
 /// What the visitor has told the site.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -65,49 +60,6 @@ impl Load {
     }
 }
 
-/// What the report must not show.
-pub struct Secrets {
-    /// The values of a person's cookies. A page can copy one into any address or name.
-    login: Vec<String>,
-    private: Private,
-}
-
-impl Secrets {
-    pub fn new(login: &[(&str, &str)], first_url: &str, visits: &[(Stage, Visit)]) -> Self {
-        let mut private = Private::default();
-        visits.iter().for_each(|(_, visit)| private.add(Clues::of(visit)));
-        let site = host_of(first_url).unwrap_or_default();
-        let forms = login.iter().flat_map(|&(_, value)| {
-            let (decoded, encoded) =
-                (percent_decode_str(value).decode_utf8_lossy(), byte_serialize(value.as_bytes()));
-            // A stored key is known only up to its first equals sign.
-            [value, &decoded, &encoded.collect::<String>(), value.trim_matches(['"', '='])].map(str::to_owned)
-        });
-        Self {
-            login: forms.filter(|form| form.len() >= SHORTEST_SECRET && !site.contains(form)).collect(),
-            private,
-        }
-    }
-
-    pub fn hide(&self, text: &str) -> String {
-        self.login.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "*"))
-    }
-
-    /// The address of a script, or of a document that runs some.
-    pub fn file(&self, url: &str) -> String {
-        self.page(&self.private.hide(url, Kind::Script))
-    }
-
-    /// The address of a page that anyone may open.
-    pub fn page(&self, url: &str) -> String {
-        shown_file(&self.hide(url))
-    }
-
-    pub fn request(&self, url: &str) -> String {
-        self.private.request(&self.hide(url), Kind::Other)
-    }
-}
-
 /// A request, and what is known of it.
 pub struct Contact<'a> {
     pub request: &'a Request,
@@ -122,6 +74,10 @@ pub struct Contact<'a> {
     pub counts: bool,
     /// The lists that block it, or something that led to it.
     pub stopped_by: BTreeSet<String>,
+    /// What it carries of what was typed, in words.
+    pub typed: Vec<(FindingKind, &'static str)>,
+    /// Whether it is a consent tool's record of the visitor's answer.
+    pub is_receipt: bool,
 }
 
 impl Contact<'_> {
@@ -141,10 +97,15 @@ impl Contact<'_> {
         self.verdict.tracker
     }
 
+    /// Whether it gives what was typed to a third party that shows nothing for it.
+    pub fn leaks(&self) -> bool {
+        self.typed.iter().any(|(kind, _)| matches!(kind, FindingKind::KeyLogging | FindingKind::FormLeak))
+    }
+
     /// Whether it is tracking in itself, and not only the download of a tracker.
     pub fn reports(&self) -> bool {
         let is_code = matches!(self.request.kind, Kind::Script | Kind::Frame);
-        self.tracks() && (!is_code || self.proof.proven || is_report(self.request))
+        self.tracks() && (!is_code || self.proof.proven || self.leaks() || is_report(self.request))
     }
 
     /// Whether the receiver can tell this visitor from the next by it.
@@ -155,7 +116,7 @@ impl Contact<'_> {
                 Evidence::PageAddressSent | Evidence::ReferrerSent | Evidence::DeviceValuesSent
             )
         };
-        !self.proof.evidence.iter().all(is_anonymous)
+        self.leaks() || !self.proof.evidence.iter().all(is_anonymous)
     }
 }
 
@@ -169,6 +130,7 @@ pub struct Examined<'a> {
     /// In the order of the visit's requests.
     pub contacts: Vec<Contact<'a>>,
     pub gatherers: BTreeMap<&'a str, Vec<Evidence>>,
+    drawers: BTreeSet<&'a str>,
     /// The first request for each script, frame, page and style sheet, by its address without the query.
     files: FxHashMap<&'a str, usize>,
 }
@@ -182,10 +144,10 @@ impl<'a> Examined<'a> {
         survey.add(Digest::of(visit, &parties, &Relays::default())?);
         let (verdicts, _) = judge(survey, Relays::default(), &mut parties, context.model, Method::Full);
         let judged = verdicts.requests(visit, &parties);
-        let CloseUp { proofs, gatherers } = CloseUp::of(visit, &parties)?;
+        let CloseUp { proofs, gatherers, drawers } = CloseUp::of(visit, &parties)?;
         let (site, page) = (Site::of(visit)?, visit.final_url.as_deref()?);
         let (contacts, files) = Default::default();
-        let mut load = Self { stage, visit, site, parties, secrets, contacts, gatherers, files };
+        let mut load = Self { stage, visit, site, parties, secrets, contacts, gatherers, drawers, files };
         let mut stopped_hops = FxHashMap::<&str, BTreeSet<String>>::default();
         for ((request, judged), proof) in visit.requests.iter().zip(judged).zip(proofs) {
             let host = host_of(&request.url).unwrap_or_default();
@@ -208,16 +170,25 @@ impl<'a> Examined<'a> {
             let alias = load.site.alias(&host).filter(|_| judged.standing == Standing::Cloaked);
             load.contacts.push(Contact {
                 request,
-                host: alias.map_or(host, str::to_owned),
+                host: secrets.hide_tokens(alias.map_or(host, str::to_owned)),
                 standing: judged.standing,
                 verdict: judged.verdict,
                 proof,
                 sender: judged.script,
                 counts: visit.consent != ConsentOutcome::Rejected || request.after_consent,
                 stopped_by,
+                typed: Vec::new(),
+                is_receipt: false,
             });
         }
+        super::typing::mark(&mut load);
         Some(load)
+    }
+
+    /// Whether a script that had a hand in the request writes into the page.
+    pub fn is_by_widget(&self, contact: &Contact) -> bool {
+        let callers = contact.request.initiators.iter().map(|script| without_query(script));
+        callers.chain(contact.sender).any(|script| self.drawers.contains(script))
     }
 
     /// The request that fetched a script or a document.

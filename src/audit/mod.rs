@@ -10,7 +10,9 @@ mod kind;
 mod load;
 mod page;
 mod purposes;
+mod receipts;
 mod scripts;
+mod secrets;
 mod stored;
 mod third_parties;
 mod typing;
@@ -25,16 +27,17 @@ pub use self::baseline::{Baseline, Change, Subject};
 pub use self::events::Event;
 pub use self::findings::Finding;
 pub use self::kind::{FindingKind, Gravity};
-use self::load::{Examined, Secrets};
+use self::load::Examined;
 pub use self::load::{Load, Stage};
 pub use self::page::Page;
 pub use self::scripts::Script;
+use self::secrets::Secrets;
 pub use self::stored::{Cookie, StoredKey};
 pub use self::third_parties::{Sent, ThirdParty};
 pub use self::verdict::Outcome;
 use crate::detect::Model;
 use crate::filters::FilterList;
-use crate::visit::Visit;
+use crate::visit::{ConsentOutcome, Visit};
 
 #[derive(Debug, Serialize)]
 pub struct Audit {
@@ -116,10 +119,11 @@ impl Audit {
     pub fn of(visits: &[(Stage, Visit)], context: &Context) -> Option<Self> {
         let first = visits.iter().map(|(_, visit)| visit).find(|visit| visit.is_good())?;
         let secrets = Secrets::new(&context.login, &first.first_url, visits);
-        let examined: Vec<_> = visits
+        let mut examined: Vec<_> = visits
             .par_iter()
             .filter_map(|(stage, visit)| Examined::of(*stage, visit, context, &secrets))
             .collect();
+        receipts::mark(&mut examined);
         let third_parties = third_parties::of(&examined);
         let (cookies, storage) = (stored::cookies(&examined, &context.login), stored::keys(&examined));
         let findings = findings::of(&examined, &cookies);
@@ -132,7 +136,10 @@ impl Audit {
             url: secrets.page(first.final_url.as_deref()?),
             verdict: Outcome::Inconclusive,
             headline: String::new(),
-            gaps: verdict::gaps(visits, &third_parties, context.allow_unreachable),
+            gaps: verdict::gaps(visits, &third_parties, context.allow_unreachable)
+                .iter()
+                .map(|gap| secrets.hide(gap))
+                .collect(),
             conditions: Conditions::of(first, visits, context, &secrets),
             loads: visits.iter().map(|(stage, visit)| Load::of(*stage, visit, &examined, &cookies)).collect(),
             scripts: scripts::of(&examined, &findings, &cookies, &storage),
@@ -141,7 +148,7 @@ impl Audit {
                 .map(|host| secrets.hide(host))
                 .collect(),
             lists: context.lists.iter().map(|list| list.name.clone()).collect(),
-            page: Page::of(&examined, context.other_scheme)?,
+            page: Page::of(&examined, context)?,
             events: events::of(&examined),
             changes: None,
             pictures: pictures.filter(|(_, picture)| !picture.is_empty()).collect(),
@@ -157,6 +164,22 @@ impl Audit {
 
     pub fn found(&self, kind: FindingKind) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(move |finding| finding.kind == kind)
+    }
+
+    /// Why the audit could not have found `kind`, if that is so.
+    pub fn why_unchecked(&self, kind: FindingKind) -> Option<&'static str> {
+        use FindingKind::*;
+        let has_rejected = self.loads.iter().any(|load| load.consent == ConsentOutcome::Rejected);
+        Some(match kind {
+            TrackingAfterRejection | TrackingBeforeConsent if self.loads.len() <= 2 => {
+                "no consent dialog was found"
+            }
+            TrackingAfterRejection if !has_rejected => "consent could not be rejected",
+            KeyLogging | FormLeak if self.conditions.fields_typed == 0 => "nothing was typed",
+            CnameCloaking if self.conditions.replayed => "a capture holds no DNS",
+            CnameCloaking if !self.conditions.cnames_checked => "with --proxy it needs --dns",
+            _ => return None,
+        })
     }
 
     pub fn trackers(&self) -> impl Iterator<Item = &ThirdParty> {

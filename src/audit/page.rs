@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Serialize;
 
+use super::Context;
 use super::load::Examined;
 use crate::net::is_private_host;
 use crate::visit::{Kind, Request, Status, Visit, domain_of, domain_of_host, host_of};
@@ -31,6 +32,7 @@ static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
 
 #[derive(Debug, Serialize)]
 pub struct Page {
+    /// Empty behind a login, where it often names the person.
     pub title: String,
     /// The addresses that led to it, from the one that was asked for.
     pub redirects: Vec<String>,
@@ -50,8 +52,8 @@ pub struct Page {
 }
 
 impl Page {
-    /// `other_scheme` is the arrival at the same host by the scheme that the audit did not use.
-    pub(super) fn of(loads: &[Examined], other_scheme: Option<&Visit>) -> Option<Self> {
+    pub(super) fn of(loads: &[Examined], context: &Context) -> Option<Self> {
+        let other_scheme = context.other_scheme;
         let Examined { visit, secrets, site, .. } = loads.first()?;
         let chain = arrival(visit);
         let headers = chain.last().and_then(|page| page.response.as_ref()).map(|answer| &answer.headers);
@@ -78,7 +80,12 @@ impl Page {
         };
         let offers_https = arrivals().flatten().any(|hop| is_secure(&hop));
         Some(Self {
-            title: secrets.hide(visit.device.get("title").map_or("", String::as_str)),
+            title: visit
+                .device
+                .get("title")
+                .filter(|_| context.login.is_empty())
+                .cloned()
+                .unwrap_or_default(),
             redirects: chain.iter().rev().skip(1).rev().map(|hop| secrets.page(&hop.url)).collect(),
             offers_https: (offers_https || other_scheme.is_some_and(is_refused) || has_fallen_back(visit))
                 .then_some(offers_https),

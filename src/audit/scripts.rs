@@ -131,10 +131,11 @@ impl Script {
             // One site is all that an audit has.
             self.reason = self.reason.replace(" on 1 of 1 sites", "");
         }
-        if contact.request.response.is_none() && self.bytes.is_none() && contact.is_third() && !self.tracker {
+        let response = contact.request.response.as_ref().filter(|response| response.status < 400);
+        if response.is_none() && self.bytes.is_none() && contact.is_third() && !self.tracker {
             self.reason = "it did not load, so nothing is known of it".into();
         }
-        self.bytes = self.bytes.max(contact.request.response.as_ref().and_then(|response| response.size));
+        self.bytes = self.bytes.max(response.and_then(|response| response.size));
         self.loads.extend(contact.counts.then_some(load.stage));
         narrow(&mut self.stopped_by, contact);
     }
@@ -148,10 +149,7 @@ impl Script {
                 Category::Analytics,
                 format!("the site serves it, but it reports on the visitor to {domain}"),
             ),
-            // A search or an address finder answers with what the page shows.
-            FindingKind::KeyLogging | FindingKind::FormLeak
-                if self.party == Party::Third && self.category != Category::Service =>
-            {
+            FindingKind::KeyLogging | FindingKind::FormLeak if self.party == Party::Third => {
                 (Category::SessionReplay, format!("it sends what is typed into forms to {domain}"))
             }
             _ => return,

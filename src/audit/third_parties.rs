@@ -115,12 +115,16 @@ pub fn of(loads: &[Examined]) -> Vec<ThirdParty> {
     parties
 }
 
-/// How a filter's refusal looks: no address, a dead one, a block page's certificate, or a proxy's 502.
+/// How a filter's refusal looks: no address, a dead one, a block page's certificate, a proxy's 502,
+/// or a refusal in place of a script.
 fn is_cut_off(contact: &Contact) -> bool {
     match (&contact.request.response, &contact.request.failure) {
         // That is our own guard at work.
         _ if is_private_host(&contact.host) => false,
-        (Some(response), _) => response.status == 502,
+        (Some(response), _) => match response.status {
+            403 | 451 | 500.. if contact.request.kind == Kind::Script => true,
+            status => status == 502,
+        },
         (None, Some(error)) => {
             matches!(
                 Status::of_net_error(error).0,

@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 
 use super::FindingKind;
 use super::load::{Contact, Examined};
-use crate::detect::{hashes, payload};
+use crate::detect::{Category, Verdict, hashes, payload};
 use crate::visit::{Probe, without_query};
 
 const READING_KEYS: [&str; 5] = [
@@ -41,35 +41,74 @@ static DISGUISES: LazyLock<Vec<(String, &str)>> = LazyLock::new(|| {
     forms
 });
 
-/// Each leak, the request that shows it, and what left.
-pub fn leaks<'l, 'a>(load: &'l Examined<'a>) -> Vec<(FindingKind, &'l Contact<'a>, &'static str)> {
-    let mut streams = BTreeMap::<_, Vec<_>>::new();
-    for contact in load.contacts.iter().filter(|_| load.visit.fields_typed > 0) {
-        let text = payload(contact.request).to_lowercase();
-        streams.entry((contact.domain(), contact.sender)).or_default().push((contact, text));
+/// Fills in [`Contact::typed`]. A leak is tracking, whatever else the request was judged to be.
+pub fn mark(load: &mut Examined) {
+    for (at, kind, what) in found(load) {
+        let contact = &mut load.contacts[at];
+        contact.typed.push((kind, what));
+        if contact.leaks() && !contact.tracks() {
+            let reason = format!("{} is sent what is typed into forms", contact.host);
+            let (category, evidence) = (Category::SessionReplay, contact.proof.evidence.clone());
+            contact.verdict = Verdict { tracker: true, score: 1.0, category, reason, evidence }.into();
+        }
     }
-    let mut leaks = Vec::new();
+}
+
+/// Each request that carries something typed, what that amounts to, and what left.
+fn found(load: &Examined) -> Vec<(usize, FindingKind, &'static str)> {
+    let mut streams = BTreeMap::<_, Vec<_>>::new();
+    for (at, contact) in load.contacts.iter().enumerate().filter(|_| load.visit.fields_typed > 0) {
+        let text = payload(contact.request).to_lowercase();
+        streams.entry((contact.domain(), contact.sender)).or_default().push((at, text));
+    }
+    let mut found = Vec::new();
     for ((_, sender), stream) in streams {
         let reads_keys = load.visit.calls.iter().any(|calls| {
             calls.stack.iter().any(|script| Some(without_query(script)) == sender)
                 && READING_KEYS.iter().any(|api| calls.apis.contains_key(*api))
         });
         let texts: Vec<_> = stream.iter().map(|(_, text)| text.as_str()).collect();
-        if let Some(at) = unfinished(&texts).or_else(|| key_by_key(&texts).filter(|_| reads_keys)) {
-            leaks.push((FindingKind::KeyLogging, stream[at].0, "each key as it was pressed"));
-            continue;
-        }
-        for (contact, text) in &stream {
-            let kind = if reads_keys && text.contains(Probe::TEXT) {
-                FindingKind::KeyLogging
-            } else {
-                FindingKind::FormLeak
+        for (index, kind, what) in leaks(&texts, reads_keys) {
+            let (at, text) = &stream[index];
+            let contact = &load.contacts[*at];
+            // A search or an address finder needs the text as it stands, and no e-mail address.
+            let is_look_up = text.contains(&Probe::TEXT[..SHORTEST_START])
+                && !DISGUISES.iter().any(|(form, _)| text.contains(form))
+                && !texts.iter().any(|text| text.contains(Probe::EMAIL))
+                && serves(load, contact);
+            let kind = match (contact.is_third(), is_look_up) {
+                (false, _) => FindingKind::TypingToSite,
+                (true, true) => FindingKind::TypingToService,
+                (true, false) => kind,
             };
-            let plain = [(Probe::EMAIL, "the e-mail address"), (Probe::TEXT, "the text")];
-            let plain = plain.into_iter().find(|(marker, _)| text.contains(marker)).map(|(_, what)| what);
-            let disguised = DISGUISES.iter().filter(|(form, _)| text.contains(form)).map(|(_, what)| *what);
-            leaks.extend(plain.into_iter().chain(disguised).map(|what| (kind, *contact, what)));
+            found.push((*at, kind, what));
         }
+    }
+    found
+}
+
+/// Whether the request is no report, and its answer is for the visitor to see.
+fn serves(load: &Examined, contact: &Contact) -> bool {
+    // Searches that a later key has overtaken are cancelled, and so have no answer.
+    let is_answered = |other: &Contact| {
+        other.proof.needed && without_query(&other.request.url) == without_query(&contact.request.url)
+    };
+    load.contacts.iter().any(is_answered) && !contact.tracks() && load.is_by_widget(contact)
+}
+
+/// Each leak in what one script sent to one domain: the text that shows it, and what left.
+fn leaks(texts: &[&str], reads_keys: bool) -> Vec<(usize, FindingKind, &'static str)> {
+    if let Some(at) = unfinished(texts).or_else(|| key_by_key(texts).filter(|_| reads_keys)) {
+        return vec![(at, FindingKind::KeyLogging, "each key as it was pressed")];
+    }
+    let mut leaks = Vec::new();
+    for (at, text) in texts.iter().enumerate() {
+        let is_logged = reads_keys && text.contains(Probe::TEXT);
+        let kind = if is_logged { FindingKind::KeyLogging } else { FindingKind::FormLeak };
+        let plain = [(Probe::EMAIL, "the e-mail address"), (Probe::TEXT, "the text")];
+        let plain = plain.into_iter().find(|(marker, _)| text.contains(marker)).map(|(_, what)| what);
+        let disguised = DISGUISES.iter().filter(|(form, _)| text.contains(form)).map(|(_, what)| *what);
+        leaks.extend(plain.into_iter().chain(disguised).map(|what| (at, kind, what)));
     }
     leaks
 }

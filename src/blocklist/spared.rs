@@ -70,6 +70,18 @@ impl FromIterator<Exception> for Spared {
 }
 
 impl Spared {
+    /// Those of the shipped services that ask for consent.
+    pub fn consent_tools() -> Self {
+        let services = parse(SERVICES, str::to_owned).expect("the shipped list is valid");
+        services.into_iter().filter(|service| service.because == " (consent tool)").collect()
+    }
+
+    /// Whether an exception holds for this address on every site.
+    pub fn covers(&self, url: &str) -> bool {
+        let path = || shown::port_and_path(crate::visit::without_query(url)).1.to_lowercase();
+        host_of(url).is_some_and(|host| self.find(&host, path, "").is_some())
+    }
+
     /// The exception for a host and lower-case path, on a site.
     pub(super) fn find(&self, host: &str, path: impl FnOnce() -> String, site: &str) -> Option<&Exception> {
         let path = LazyCell::new(path);

@@ -79,6 +79,19 @@ fn is_met(condition: &str, audit: &Audit) -> bool {
     }
 }
 
+/// Why `condition` must not pass though it was not met. A page may simply have no field to type into, and
+/// a site without trackers needs no dialog.
+fn why_unchecked(condition: &str, audit: &Audit, options: &AuditOptions) -> Option<String> {
+    use FindingKind::*;
+    let kind = *FindingKind::ALL.iter().find(|kind| kind.to_string() == condition)?;
+    let matters = match kind {
+        KeyLogging | FormLeak => options.no_typing,
+        TrackingAfterRejection | TrackingBeforeConsent => audit.trackers().next().is_some(),
+        _ => true,
+    };
+    audit.why_unchecked(kind).filter(|_| matters).map(|why| format!("{kind} could not be checked: {why}"))
+}
+
 pub fn run(Args { entry, format, fail_on, options, browser }: Args) -> Result<()> {
     let options = AuditOptions { pictures: format == Format::Html, ..options };
     let audit = pipeline::audit(&entry, &options, browser, || {
@@ -105,6 +118,9 @@ pub fn run(Args { entry, format, fail_on, options, browser }: Args) -> Result<()
             bail!(incomplete);
         }
         eprintln!("warning: {incomplete}");
+    }
+    if let Some(why) = fail_on.iter().find_map(|condition| why_unchecked(condition, &audit, &options)) {
+        bail!(why);
     }
     Ok(written?)
 }

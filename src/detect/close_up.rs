@@ -1,6 +1,6 @@
 //! One visit request by request, for an audit, which shows what a crawl only adds up.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Evidence;
 use super::markers::Markers;
@@ -16,6 +16,8 @@ pub struct CloseUp<'a> {
     /// Each script whose own code gathers anything about the visitor, or shows the signature of a
     /// fingerprinting technique, with those techniques.
     pub gatherers: BTreeMap<&'a str, Vec<Evidence>>,
+    /// The scripts that write into the page.
+    pub drawers: BTreeSet<&'a str>,
 }
 
 impl<'a> CloseUp<'a> {
@@ -34,6 +36,7 @@ impl<'a> CloseUp<'a> {
         Some(Self {
             proofs: visit.requests.iter().enumerate().map(weigh).collect(),
             gatherers: gatherers.collect(),
+            drawers: scene.conducts.iter().filter(|(_, it)| it.draws()).map(|(&script, _)| script).collect(),
         })
     }
 }

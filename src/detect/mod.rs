@@ -30,6 +30,7 @@ pub use close_up::CloseUp;
 pub use cookie::CookieLine;
 pub use exchange::{is_bare, is_refused, is_report, plants_cookie};
 pub use judge::{Verdicts, judge};
+pub use layers::peeled;
 pub use markers::hashes;
 pub use model::{Model, ScriptTree};
 pub use proof::{Proof, payload};

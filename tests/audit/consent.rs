@@ -1,8 +1,9 @@
 //! Before consent, after each answer, and with Global Privacy Control.
 
+use axum::extract::WebSocketUpgrade;
 use serde_json::json;
 
-use crate::run::{found, item, json, site, tracker};
+use crate::run::{found, item, json, script, site, tracker};
 use crate::support::{Pages, Web};
 
 /// A site whose dialog loads `stats.test` on acceptance, and runs `more` with the answer, then and on later loads.
@@ -86,4 +87,75 @@ fn form_is_typed_into_both_before_consent_and_after_accepting() {
             ["yes.test", ["after_accept"]]
         ])
     );
+}
+
+#[test]
+fn consent_tools_record_of_a_refusal_is_no_tracking_unless_it_reports_on_later_visits_too() {
+    let tool = |receiver: &str, later: &str| {
+        format!(
+            "const record = () => {};
+            if (localStorage.answer) {{ {later} }} else {{
+                const box = document.body.appendChild(document.createElement('div'));
+                box.style = 'position:fixed;bottom:0;background:#fff';
+                box.innerHTML = 'We use cookies. <button>Accept all</button><button>Reject all</button>';
+                box.onclick = () => {{ box.remove(); localStorage.answer = 1; record() }};
+            }}",
+            tracker(receiver)
+        )
+    };
+    let audit = |later| {
+        let pages = Pages::new().file("https://tool.test/c.js", tool("tool.test", later));
+        json(&site(&script("https://tool.test/c.js"), pages), &[])
+    };
+    let lawful = audit("");
+    assert_eq!((&lawful["verdict"], &*found(&lawful, "consent-record")), (&json!("clean"), "tool.test"));
+    assert_eq!(lawful["scripts"][0]["reason"], "it keeps a record of the answer to the consent dialog");
+    assert_eq!(found(&audit("record()"), "tracking-after-rejection"), "tool.test");
+
+    // The site draws this dialog itself, and only a known tool's record is excused.
+    let records = format!("if (!isReturn) {{ {} {} }}", tracker("eu.onetrust.com"), tracker("once.test"));
+    let own = json(&with_dialog(&records, Pages::new()), &[]);
+    assert_eq!(found(&own, "consent-record"), "onetrust.com");
+    assert_eq!(found(&own, "tracking-after-rejection"), "once.test");
+}
+
+#[test]
+fn socket_that_is_opened_early_and_used_after_acceptance_is_quiet_before_consent() {
+    let socket = |upgrade: WebSocketUpgrade| async {
+        upgrade.on_upgrade(|mut socket| async move { while let Some(Ok(_)) = socket.recv().await {} })
+    };
+    let more = "if (choice === 'yes') live.send(location.href + document.referrer) }
+        var live = new WebSocket('wss://live.test/s'); {";
+    let audit = json(&with_dialog(more, Pages::new().route("https://live.test/s", socket)), &[]);
+    let party = item(&audit["third_parties"], "domain", "live.test");
+    assert_eq!(
+        (&party["loads"][0], &party["tracks_in"]),
+        (&json!("before_consent"), &json!(["after_accept"]))
+    );
+}
+
+#[test]
+fn leak_after_rejection_is_the_headline_though_its_answer_is_read_and_a_hosted_search_is_no_leak() {
+    let call = |url: &str| format!("(await (await fetch({url})).json()).text");
+    let more = format!(
+        "}} document.body.insertAdjacentHTML('beforeend', '<input id=q><input id=m type=email><p id=hits>');
+        q.oninput = async () => hits.textContent = {}; load('https://match.test/m.js'); {{",
+        call("'https://search.test/find.json?q=' + q.value")
+    );
+    let matcher = format!(
+        "m.onchange = async () => localStorage.envelope = {}",
+        call("'https://match.test/id.json?e=' + m.value")
+    );
+    let answer = json!({ "text": "A long answer. ".repeat(20) }).to_string();
+    let pages = Pages::new().file("https://match.test/m.js", matcher);
+    let pages =
+        pages.file("https://search.test/find.json", &answer).file("https://match.test/id.json", &answer);
+    let audit = json(&with_dialog(&more, pages), &[]);
+    for kind in ["form-leak", "tracking-after-rejection", "tracking-before-consent"] {
+        assert_eq!(found(&audit, kind), "match.test", "{kind}");
+    }
+    assert_eq!([found(&audit, "typing-to-service"), found(&audit, "key-logging")], ["search.test", ""]);
+    let tracks = |domain| item(&audit["third_parties"], "domain", domain)["tracker"] == true;
+    assert!(tracks("match.test") && !tracks("search.test"));
+    assert_eq!(item(&audit["scripts"], "url", "https://match.test/m.js")["tracker"], true);
 }

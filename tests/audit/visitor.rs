@@ -97,3 +97,27 @@ fn phone_is_what_the_site_sees_and_further_pages_are_read() {
         json!(["https://site.test/more"])
     );
 }
+
+#[test]
+fn no_part_of_a_login_cookie_is_shown_in_any_spelling_nor_its_renewed_value() {
+    let body = r#"<script>
+        const { sid, user } = Object.fromEntries(new URLSearchParams(document.cookie.replaceAll('; ', '&')));
+        const { id, mail } = JSON.parse(user);
+        document.title = 'Hello, Joanna';
+        new Image().src = `https://${sid}.test/`;
+        for (const key of [`cart_${id}`, `to_${mail}`, btoa(sid)]) localStorage[key] = 1;
+        fetch('/renew').then(() => localStorage['new_' + /sid=(\w+)/.exec(document.cookie)[1]] = 1)</script>"#;
+    let renew = || async { [(SET_COOKIE, "sid=fresh77session")] };
+    let web = site(body, Pages::new().route("https://site.test/renew", renew));
+    let user = "%7B%22id%22%3A%22u83920174%22%2C%22mail%22%3A%22jo.bloggs%40post.test%22%7D";
+    let cookies = [("sid", "AbCdSecretQ9x7Zk"), ("user", user)];
+    let (_folder, jar) = file(
+        cookies.map(|(name, value)| format!("site.test\tFALSE\t/\tFALSE\t0\t{name}\t{value}\n")).concat(),
+    );
+    let audit = json(&web, &["--cookies", &jar]);
+    let keys: Vec<_> = audit["storage"].as_array().unwrap().iter().map(|stored| &stored["key"]).collect();
+    assert_eq!(keys, ["*==", "cart_*", "new_*", "to_*"]);
+    assert_eq!(audit["third_parties"][0]["domain"], "*.test");
+    let text = audit.to_string().to_lowercase();
+    assert!(!text.contains("secretq9") && !text.contains("joanna"), "{text}");
+}

@@ -189,25 +189,13 @@ fn load_title(load: &Load) -> &'static str {
 
 /// The checks without a finding: those that could have had one, and the rest with the reason why not.
 fn absent(audit: &Audit) -> (Vec<&'static str>, Vec<String>) {
-    use FindingKind::*;
-    let has = |outcome| audit.loads.iter().any(|load| load.consent == outcome);
     let (mut not_found, mut not_checked) = (Vec::new(), Vec::new());
     for &kind in FindingKind::ALL.iter().filter(|&&kind| audit.found(kind).next().is_none()) {
-        let why_not = match kind {
-            _ if kind.gravity() == Gravity::Aside || kind == NoWayToReject => continue,
-            TrackingAfterRejection | TrackingBeforeConsent if audit.loads.len() <= 2 => {
-                "no consent dialog was found"
-            }
-            TrackingAfterRejection if !has(ConsentOutcome::Rejected) => "consent could not be rejected",
-            KeyLogging | FormLeak if audit.conditions.fields_typed == 0 => "nothing was typed",
-            CnameCloaking if audit.conditions.replayed => "a capture holds no DNS",
-            CnameCloaking if !audit.conditions.cnames_checked => "with --proxy it needs --dns",
-            _ => {
-                not_found.push(kind.title());
-                continue;
-            }
-        };
-        not_checked.push(format!("{} ({why_not})", kind.title()));
+        match audit.why_unchecked(kind) {
+            _ if kind.gravity() == Gravity::Aside || kind == FindingKind::NoWayToReject => {}
+            Some(why_not) => not_checked.push(format!("{} ({why_not})", kind.title())),
+            None => not_found.push(kind.title()),
+        }
     }
     (not_found, not_checked)
 }

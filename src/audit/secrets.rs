@@ -1,0 +1,98 @@
+//! What the report must not show: the values of a person's cookies, and where they are.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
+use percent_encoding::percent_decode_str;
+use regex::Regex;
+use url::form_urlencoded::byte_serialize;
+
+use super::Stage;
+use crate::blocklist::{Clues, Private, shown_file};
+use crate::detect::peeled;
+use crate::visit::{Kind, Visit, host_of, shape};
+
+/// A shorter value of a cookie is a setting, and would match by chance.
+const SHORTEST_SECRET: usize = 6;
+
+/// What may tell of a person within a value: an e-mail address, a UUID, or a long run.
+static PART: LazyLock<Regex> = LazyLock::new(|| {
+    let parts = r"(?i-u)[\w.+-]+@[a-z0-9.-]+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[a-z0-9]{8,}";
+    Regex::new(parts).expect("a valid expression")
+});
+
+/// A page can copy a cookie, or a part of one, into any address or name.
+pub struct Secrets {
+    /// Whole values, longest first.
+    values: Vec<String>,
+    /// What no one else's address or name would hold, in lower case and longest first.
+    tokens: Vec<String>,
+    private: Private,
+}
+
+impl Secrets {
+    pub fn new(login: &[(&str, &str)], first_url: &str, visits: &[(Stage, Visit)]) -> Self {
+        let mut private = Private::default();
+        visits.iter().for_each(|(_, visit)| private.add(Clues::of(visit)));
+        // A server may renew a session under the same name.
+        let jars = visits.iter().flat_map(|(_, visit)| &visit.cookies);
+        let renewed = jars.filter(|cookie| login.iter().any(|(name, _)| *name == cookie.name));
+        let cookies: BTreeSet<_> =
+            login.iter().map(|&(_, value)| value).chain(renewed.map(|cookie| &*cookie.value)).collect();
+        let (mut values, mut tokens) = (Vec::new(), Vec::new());
+        for value in cookies.into_iter().filter(|value| value.len() >= SHORTEST_SECRET) {
+            let decoded = percent_decode_str(value).decode_utf8_lossy();
+            // A stored key is known only up to its first equals sign.
+            values.extend(
+                [value, &decoded, &encoded(value), value.trim_matches(['"', '='])].map(str::to_owned),
+            );
+            values.extend([BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD].map(|code| code.encode(value)));
+            let layers = peeled(value.as_bytes());
+            let parts = PART.find_iter(&layers).map(|part| part.as_str());
+            let parts = parts.filter(|part| shape::holds_email(part) || shape::holds_value(part));
+            tokens.extend(parts.flat_map(|part| [part, &encoded(part)].map(str::to_lowercase)));
+        }
+        let site = host_of(first_url).unwrap_or_default();
+        for secrets in [&mut values, &mut tokens] {
+            secrets.retain(|secret| secret.len() >= SHORTEST_SECRET && !site.contains(secret));
+            secrets.sort_by_key(|secret| Reverse(secret.len()));
+        }
+        Self { values, tokens, private }
+    }
+
+    pub fn hide(&self, text: &str) -> String {
+        self.hide_tokens(self.values.iter().fold(text.to_owned(), |text, value| text.replace(value, "*")))
+    }
+
+    /// In any letter case, since a host has none. A cookie that names a company leaves its hosts whole.
+    pub fn hide_tokens(&self, mut text: String) -> String {
+        let mut lower = text.to_ascii_lowercase();
+        for token in &self.tokens {
+            while let Some(at) = lower.find(token) {
+                text.replace_range(at..at + token.len(), "*");
+                lower.replace_range(at..at + token.len(), "*");
+            }
+        }
+        text
+    }
+
+    /// The address of a script, or of a document that runs some.
+    pub fn file(&self, url: &str) -> String {
+        self.page(&self.private.hide(url, Kind::Script))
+    }
+
+    /// The address of a page that anyone may open.
+    pub fn page(&self, url: &str) -> String {
+        shown_file(&self.hide(url))
+    }
+
+    pub fn request(&self, url: &str) -> String {
+        self.private.request(&self.hide(url), Kind::Other)
+    }
+}
+
+fn encoded(value: &str) -> String {
+    byte_serialize(value.as_bytes()).collect()
+}
