@@ -11,7 +11,13 @@ async function buttons(roots) {
   const BUTTONS = `button, [role=button], input[type=button], input[type=submit], [onclick],
     a:not([href]), a[href="#"], a[href^="javascript:"]`;
   const LOOKS = ['class', 'style', 'hidden', 'open', 'src', 'disabled', 'aria-expanded'];
-  const world = /** @type {{ waiting?: Map<string, HTMLElement>, departures: number, clicked?: HTMLElement }} */ (/** @type {unknown} */ (globalThis));
+  const LINKS = 'a[href]:not([href^="#"], [href^="javascript:"])';
+  /** A tag manager holds a link back for its reports, and lets it go after 2 s if they never leave. */
+  const [HELD_MS, MOST_HELD] = [2500, 2];
+  /** @typedef {{ waiting?: Map<string, HTMLElement>, departures: number, held: number, clicked?: HTMLElement, click?: Event }} World */
+  const world = /** @type {World} */ (/** @type {unknown} */ (globalThis));
+  /** @param {number} length */
+  const pause = (length) => new Promise((resolve) => setTimeout(resolve, length));
 
   /** @param {Node | null} node */
   function isVisible(node) {
@@ -40,7 +46,8 @@ async function buttons(roots) {
       const isShown = button.checkVisibility({ opacityProperty: true, visibilityProperty: true }) && isVisible(button);
       if (button instanceof HTMLElement && !world.waiting.has(name) && isShown) world.waiting.set(name, button);
     }
-    world.departures = 0;
+    world.departures = world.held = 0;
+    addEventListener('click', (event) => (world.click = event), true);
     navigation.addEventListener('navigate', (event) => {
       if (event.destination.sameDocument) return;
       world.departures++;
@@ -56,8 +63,12 @@ async function buttons(roots) {
     for (const root of roots()) observer.observe(root, { subtree: true, childList: true, characterData: true, attributeFilter: LOOKS });
     const departures = world.departures;
     (world.clicked = button).click();
-    for (let waits = 0; waits < 3 && !worked; waits++) await new Promise((resolve) => setTimeout(resolve, 8 * waits));
+    for (let waits = 0; waits < 3 && !worked; waits++) await pause(8 * waits);
     observer.disconnect();
+    const isHeld = () => !worked && world.departures === departures && world.click?.defaultPrevented && button.closest(LINKS);
+    if (isHeld() && world.held++ < MOST_HELD) {
+      for (let waited = 0; waited < HELD_MS && isHeld(); waited += 50) await pause(50);
+    }
     return [label, worked || world.departures > departures];
   }
   return null;

@@ -240,3 +240,16 @@ fn skipped_time_does_not_overtake_the_parser() {
     let out = generate("parser", entries);
     assert_eq!(request(&visits(&out)[0], "/rang").url, "https://site.test/rang?complete");
 }
+
+#[test]
+fn link_that_waits_two_seconds_for_a_blocked_tracker_still_works() {
+    let body = "<script src=https://stats.test/t.js></script><a id=link href=/jobs><button>Jobs</button></a>
+        <script>link.addEventListener('click', event => { event.preventDefault();
+            const go = () => location = link.href; setTimeout(go, 2000); window.track?.(go) })</script>";
+    let code = format!(
+        "{GATHER} new Image().src = 'https://stats.test/?' + report; window.track = done => done();
+        addEventListener('click', () => {{}})"
+    );
+    let out = generate("held-link", vec![page("https://site.test/", body), script("stats.test/t.js", code)]);
+    assert_eq!(rules(&out), "||stats.test^$third-party");
+}
