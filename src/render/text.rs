@@ -21,10 +21,17 @@ pub fn escape(text: &str) -> String {
     escaped.to_string()
 }
 
-/// The text as a CSV cell that no spreadsheet runs as a formula.
+/// The text as a CSV cell that no spreadsheet runs as a formula, even one that splits on semicolons.
 pub(super) fn spreadsheet_text(text: &str) -> Cow<'_, str> {
+    const BREAKS: [char; 2] = [';', '\n'];
+    let is_formula = |part: &str| {
+        part.trim_start_matches(|c: char| c.is_whitespace() || c == '"').starts_with(['=', '+', '-', '@'])
+    };
     let text = terminal_text(text);
-    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}").into() } else { text }
+    if !text.split(BREAKS).any(is_formula) {
+        return text;
+    }
+    text.split_inclusive(BREAKS).flat_map(|part| [if is_formula(part) { "'" } else { "" }, part]).collect()
 }
 
 /// Control codes, and the marks that reorder or break the text round them.
@@ -90,10 +97,12 @@ mod tests {
 
     proptest! {
         #[test]
-        fn any_text_stays_text(text in "[ =+@<>\"'\\x00-\\x1f\u{80}-\u{9f}a-]{0,12}") {
+        fn any_text_stays_text(text in "[ ;=+@<>\"'\\x00-\\x1f\u{80}-\u{9f}a-]{0,12}") {
             prop_assert!(!terminal_line(&text).contains(char::is_control));
             prop_assert!(!escape(&text).contains(['<', '>', '"', '\'', '\0']));
-            prop_assert!(!spreadsheet_text(&text).trim_start().starts_with(['=', '+', '-', '@']));
+            for cell in spreadsheet_text(&text).split([';', '\n']) {
+                prop_assert!(!cell.trim_start().starts_with(['=', '+', '-', '@']));
+            }
         }
     }
 }
