@@ -14,8 +14,8 @@
 function clock({ apply, construct, bare, overrides }, announce) {
   /** Timers known at once, and run early. A storm of more is left to real time. */
   const [MOST_TIMERS, MOST_RUNS] = [4000, 10000];
-  /** Stops in one realm for animation frames, for background work, for new time-outs and for the parser. */
-  const allowed = { frames: 24, work: 40, guards: 60, parsing: 40 };
+  /** Stops in one realm for animation frames, for background work and for new time-outs. */
+  const allowed = { frames: 24, work: 40, guards: 60 };
   /** A shorter timer is no time-out for an answer. */
   const SHORTEST_GUARD = 250;
 
@@ -31,9 +31,6 @@ function clock({ apply, construct, bare, overrides }, announce) {
   const listen = accessor(MessagePort.prototype, 'onmessage').set;
   const { postMessage } = MessagePort.prototype;
   const { addEventListener } = EventTarget.prototype;
-  const readyState = global.top === global && accessor(Document.prototype, 'readyState').get;
-  /** The parser takes real time, and timers that overtook it would meet half a page. */
-  const isParsing = () => readyState && apply(readyState, global.document, []) === 'loading';
 
   /**
    * @typedef {object} Timer
@@ -230,7 +227,7 @@ function clock({ apply, construct, bare, overrides }, announce) {
       if (started.frame && allowed.frames-- > 0) return nextFrame();
       if (runs === MOST_RUNS && !storm) giveUp();
       const id = storm ? undefined : soonest();
-      const working = (started.work && runs > ranBefore && allowed.work-- > 0) || (isParsing() && allowed.parsing-- > 0);
+      const working = started.work && runs > ranBefore && allowed.work-- > 0;
       started.work = false;
       const due = id === undefined ? Infinity : timers[id].due;
       if (!started.request && !working) {

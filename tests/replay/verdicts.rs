@@ -230,18 +230,6 @@ fn advert_with_a_button_to_close_it_is_no_loss_while_a_widget_of_the_same_parts_
 }
 
 #[test]
-fn skipped_time_does_not_overtake_the_parser() {
-    let slow_part = "<script>for (const end = Date.now() + 10; Date.now() < end; );</script>".repeat(40);
-    let timer = "<script>setTimeout(() => fetch('/rang?' + document.readyState), 9000)</script>";
-    let entries = vec![
-        page("https://site.test/", "<script>setTimeout(() => location = '/next', 1000)</script>"),
-        page("https://site.test/next", &format!("{timer}{slow_part}")),
-    ];
-    let out = generate("parser", entries);
-    assert_eq!(request(&visits(&out)[0], "/rang").url, "https://site.test/rang?complete");
-}
-
-#[test]
 fn link_that_waits_two_seconds_for_a_blocked_tracker_still_works() {
     let body = "<script src=https://stats.test/t.js></script><a id=link href=/jobs><button>Jobs</button></a>
         <script>link.addEventListener('click', event => { event.preventDefault();
