@@ -85,6 +85,15 @@ impl Set {
         });
     }
 
+    /// Keeps no more loads of a page than `other` has, nor of the background if it has one.
+    /// The two must have the same pages.
+    pub fn keep_as_many_as(&mut self, other: &Self) {
+        self.keep_within_pages(|loads| {
+            let most = other.rows_of(loads[0].page).len();
+            (0..loads.len()).map(|at| most == 0 || at < most).collect()
+        });
+    }
+
     /// Drops the loads whose incoming bytes are far from the rest of their page's, by Tukey's fences.
     pub fn remove_outliers(&mut self) {
         let before = self.samples.len();

@@ -128,8 +128,15 @@ fn sites_whose_pages_share_nothing_are_known_only_by_pages_already_seen() {
 
 #[test]
 fn sweep_tries_10_to_200_points() {
-    let result = json(&cell_set(2, 4, 0), "evaluate batch --experiment points --gamma 0.1");
+    let (folder, command) = (cell_set(2, 4, 0), "evaluate batch --experiment points --gamma 0.1");
+    assert!(text(traffic(&folder, command)).contains("right with 100 points: 8 of 8"));
+    let result = json(&folder, command);
     assert_eq!(numbers(&result["points"], "points"), [10.0, 20.0, 40.0, 60.0, 80.0, 100.0, 150.0, 200.0]);
+}
+
+#[test]
+fn options_of_cumul_ask_for_its_features() {
+    assert_eq!(json(&cell_set(2, 4, 0), "evaluate batch --points 50 --gamma 0.1")["features"], "cumul");
 }
 
 #[test]
@@ -148,6 +155,53 @@ fn second_set_in_which_pages_look_alike_is_harder() {
     (0..36).for_each(|at| write(folder.path().join(format!("padded/{}-{at}", at % 6)), cells(0, at)));
     let said = text(traffic(&folder, "evaluate batch --against padded --features cumul"));
     assert!(said.contains("harder to recognise") && said.contains("only one set has them: 1."), "{said}");
+}
+
+#[test]
+fn second_set_with_fewer_loads_is_compared_on_as_many_and_shown_beside_the_first() {
+    let folder = cell_set(3, 8, 12);
+    (0..9).for_each(|at| {
+        write(folder.path().join(format!("few/{}-{}", at % 3, at / 3)), cells(at % 3, at / 3))
+    });
+    (0..6).for_each(|at| write(folder.path().join(format!("few/{at}")), cells(1000 + at, 0)));
+    write(folder.path().join("few/0-9"), "");
+    let command = "evaluate batch --against few --features cumul --gamma 1";
+    let result = json(&folder, command);
+    assert_eq!((&result["traces"], &result["against"]["change"]["mean"]), (&15.into(), &0.0.into()));
+    let page = text(traffic(&folder, &format!("{command} --format html")));
+    for part in ["as many of each page: 21.", "two-class, second set", "Second set: skipped 1 file"] {
+        assert!(page.contains(part), "{part}");
+    }
+}
+
+#[test]
+fn copies_of_a_file_are_scored_once_but_loads_that_only_look_alike_are_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    for (page, load) in (0..8).map(|at| (at % 2, at / 2)) {
+        for file in [
+            format!("names/batch/{page}-{load}"),
+            format!("names/again/batch/{page}-{load}"),
+            format!("folders/set/p{page}/{load}"),
+            format!("folders/again/set/p{page}/{load}"),
+        ] {
+            write(folder.path().join(file), cells(page, load));
+        }
+        write(folder.path().join(format!("padded/site{page}/index/{load}")), cells(0, 0));
+    }
+    for (set, copies) in [("names", 8), ("folders", 8), ("padded", 0)] {
+        let result = json(&folder, &format!("evaluate {set} --features cumul --gamma 1"));
+        assert_eq!((&result["traces"], &result["monitored_pages"]), (&8.into(), &2.into()), "{set}");
+        assert_eq!(result["skipped"].as_array().unwrap().len(), copies, "{set}");
+    }
+}
+
+#[test]
+fn labels_that_can_be_read_two_ways_come_with_a_note() {
+    let folder = tempfile::tempdir().unwrap();
+    (0..12)
+        .for_each(|at| write(folder.path().join(format!("p{}/run-{}-1", at % 2, at / 2)), cells(at % 2, at)));
+    let said = text(traffic(&folder, "evaluate . --features cumul --gamma 0.1"));
+    assert!(said.contains("12 traces of 2 pages") && said.contains("--labels names"), "{said}");
 }
 
 #[cfg(unix)]

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use trackhound::render::counted;
 use trackhound::traffic::experiments::{self, Experiment, difference, evaluate};
 use trackhound::traffic::report::write_evaluation;
 use trackhound::traffic::{Classifier, Machine, Set};
@@ -51,7 +52,8 @@ pub fn run(Args { output, against, mut options, traces }: Args) -> Result<()> {
     emit(output.out.as_deref(), |out| Ok(write_evaluation(out, &evaluation, output.format())?))
 }
 
-/// Leaves both sets with the pages that both have.
+/// Leaves both sets with the pages that both have, and as many loads of each: with fewer to learn from,
+/// a page would seem harder to recognise.
 fn keep_shared(first: &mut Set, second: &mut Set) -> Result<()> {
     let all = first.pages.len() + second.pages.len();
     first.keep_pages(|_, page| second.pages.iter().any(|other| other.name == page.name));
@@ -61,6 +63,17 @@ fn keep_shared(first: &mut Set, second: &mut Set) -> Result<()> {
         first
             .notes
             .push(format!("Pages left out because only one set has them: {}.", all - 2 * first.pages.len()));
+    }
+    let all = first.samples.len() + second.samples.len();
+    first.keep_as_many_as(second);
+    second.keep_as_many_as(first);
+    let spare = all - first.samples.len() - second.samples.len();
+    if spare > 0 {
+        first.notes.push(format!("Loads left out so that both sets have as many of each page: {spare}."));
+    }
+    first.notes.extend(second.notes.iter().map(|note| format!("Second set: {note}")));
+    if !second.skipped.is_empty() {
+        first.notes.push(format!("Second set: skipped {}.", counted(second.skipped.len(), "file")));
     }
     Ok(())
 }

@@ -45,7 +45,7 @@ pub struct Options {
     /// [default: open if there are background traces, and else closed]
     #[arg(long, value_enum)]
     pub experiment: Option<Experiment>,
-    /// [default: profile for closed, open and websites, and else cumul]
+    /// [default: profile for closed, open and websites; else, or with --points or --by-packet, cumul]
     #[arg(long, value_enum, ignore_case = true)]
     pub features: Option<Features>,
     /// Hide what this observer would not see; also by its number
@@ -159,6 +159,9 @@ pub struct Evaluation {
     #[serde(flatten)]
     pub score: Score,
     pub features: Features,
+    /// Of CUMUL's curve.
+    #[serde(skip)]
+    pub points: u16,
     pub classifier: Classifier,
     /// Only the svm has any.
     pub tuning: Option<Tuning>,
@@ -238,8 +241,8 @@ pub fn evaluate(set: &Set, options: &Options, progress: &dyn Progress) -> Result
         !set.pages.is_empty(),
         "every trace is background\nhint: name files PAGE-INSTANCE, or give each page a folder"
     );
-    let usual =
-        if matches!(experiment, Closed | Open | Websites) { Features::Profile } else { Features::Cumul };
+    let suits_profile = matches!(experiment, Closed | Open | Websites) && cumul == Cumul::default();
+    let usual = if suits_profile { Features::Profile } else { Features::Cumul };
     let features = options.features.unwrap_or(usual);
     ensure!(
         experiment != Points || features == Features::Cumul,
@@ -266,6 +269,7 @@ pub fn evaluate(set: &Set, options: &Options, progress: &dyn Progress) -> Result
         experiment,
         score,
         features,
+        points: cumul.points,
         classifier,
         tuning,
         scenario,

@@ -3,7 +3,7 @@
 use super::Row;
 use crate::traffic::{Direction, Packet, Trace};
 
-#[derive(Clone, Copy, Debug, clap::Args)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::Args)]
 #[command(next_help_heading = "CUMUL")]
 pub struct Cumul {
     /// Places at which the curve is read

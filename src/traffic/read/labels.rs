@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Loaded;
 use crate::archive::plain_name;
-use crate::traffic::{Page, Sample, Set};
+use crate::traffic::{Page, Sample, Set, Trace};
 
 /// The folders whose traces are of pages that nobody monitors. We write the first.
 pub const BACKGROUND: [&str; 3] = ["background", "unmonitored", "non-monitored"];
@@ -29,9 +29,15 @@ enum Label {
     Missing(&'static str),
 }
 
+const COPY: &str = "it is a copy of another file of that name, and would be both learnt and tested";
+
 pub(super) fn label(set: &mut Set, loaded: Vec<(PathBuf, Loaded)>, rule: Labels) {
     let files: Vec<_> = loaded.iter().map(|(file, loaded)| (&**file, loaded.is_capture)).collect();
-    let labels = labels(&files, rule);
+    let (mut labels, doubt) = labels(&files, rule);
+    set.notes.extend(doubt.map(String::from));
+    for copy in copies(&loaded, &labels) {
+        labels[copy] = Label::Missing(COPY);
+    }
     let pages =
         labels.iter().filter_map(|label| if let Label::Page(page) = label { Some(page) } else { None });
     let pages: BTreeMap<_, _> = pages.map(|page| (natural(&page.name), page)).collect();
@@ -49,8 +55,31 @@ pub(super) fn label(set: &mut Set, loaded: Vec<(PathBuf, Loaded)>, rule: Labels)
     set.samples.sort_by_cached_key(|sample| (sample.page.unwrap_or(usize::MAX), natural(stem(&sample.file))));
 }
 
-/// `files` says of each whether it is a capture.
-fn labels(files: &[(&Path, bool)], rule: Labels) -> Vec<Label> {
+/// The files that repeat another's name, page and trace, as an archive does beside its unpacked folder.
+fn copies(loaded: &[(PathBuf, Loaded)], labels: &[Label]) -> Vec<usize> {
+    let page = |at: usize| match &labels[at] {
+        Label::Page(page) => Some((Path::new(&page.name), at)),
+        Label::Background(_) => Some((Path::new(""), at)),
+        Label::Missing(_) => None,
+    };
+    let mut pages: Vec<_> = (0..labels.len()).filter_map(page).collect();
+    // Where folders are the labels, the copy's page has the archive's name in front.
+    pages.sort_by_key(|(page, _)| page.as_os_str().len());
+    let (mut kept, mut copies) = (BTreeMap::<_, Vec<(&Path, &Trace)>>::new(), Vec::new());
+    for (page, at) in pages {
+        let (file, Loaded { trace, .. }) = &loaded[at];
+        let alike = kept.entry((stem(file), page.file_name(), trace.packets.len())).or_default();
+        if alike.iter().any(|&(first, other)| other == trace && page.ends_with(first)) {
+            copies.push(at);
+        } else {
+            alike.push((page, trace));
+        }
+    }
+    copies
+}
+
+/// `files` says of each whether it is a capture. A note comes too if the labels could be read two ways.
+fn labels(files: &[(&Path, bool)], rule: Labels) -> (Vec<Label>, Option<&'static str>) {
     let paths: Vec<Vec<_>> = files.iter().map(|(file, _)| folders(file)).collect();
     let shared = paths.iter().map(|path| path.iter().zip(&paths[0]).take_while(|(a, b)| a == b).count());
     let shared = shared.min().unwrap_or(0);
@@ -60,11 +89,11 @@ fn labels(files: &[(&Path, bool)], rule: Labels) -> Vec<Label> {
     let own = |path: &[String]| path[shared.saturating_sub(is_flat.into())..].to_vec();
     let paths: Vec<_> = paths.iter().map(|path| own(path)).collect();
     let monitored = || files.iter().zip(&paths).filter(|(_, path)| !path.iter().any(is_background));
-    let by_name = match rule {
+    let (by_name, doubt) = match rule {
         Labels::Auto => {
             names_are_labels(&monitored().map(|(&file, path)| (file, &path[..])).collect::<Vec<_>>())
         }
-        _ => rule == Labels::Names,
+        _ => (rule == Labels::Names, None),
     };
     // Such as `monitored/`, beside the background's folder.
     let first = monitored().next().map_or(&[][..], |(_, path)| path);
@@ -90,26 +119,39 @@ fn labels(files: &[(&Path, bool)], rule: Labels) -> Vec<Label> {
             }
         }
     };
-    files.iter().zip(&paths).map(label).collect()
+    (files.iter().zip(&paths).map(label).collect(), doubt)
 }
 
-/// Whether the pages are in the files' names, and not in their folders'.
-fn names_are_labels(files: &[((&Path, bool), &[String])]) -> bool {
+/// Whether the pages are in the files' names, and not in their folders'; and a note if either would do.
+fn names_are_labels(files: &[((&Path, bool), &[String])]) -> (bool, Option<&'static str>) {
     let mut pages = BTreeMap::<_, BTreeSet<_>>::new();
     for &((file, _), path) in files {
         pages.entry(path).or_default().extend(named_page(file));
     }
     // Dates and times also come with hyphens.
-    let is_plain = |page: &&str| page.bytes().filter(u8::is_ascii_digit).count() < 6;
+    let is_plain = |page: &&str| {
+        page.bytes().filter(u8::is_ascii_digit).count() < 6
+            && !page.split('-').rev().take(2).all(|part| part != *page && is_number(part))
+    };
     let mixes_pages = |pages: &BTreeSet<&str>| pages.len() > 1 && pages.iter().all(is_plain);
     let are_cells = files.iter().all(|((_, is_capture), _)| !is_capture);
     let all: BTreeSet<_> = pages.values().flatten().copied().collect();
-    match pages.len() {
-        0 | 1 => !all.is_empty() || are_cells && files.iter().any(|((file, _), _)| is_number(stem(file))),
-        _ => {
-            pages.values().any(mixes_pages)
-                || are_cells && mixes_pages(&all) && all.iter().all(|page| is_number(page))
-        }
+    if pages.len() < 2 {
+        let is_numbered = files.iter().any(|((file, _), _)| is_number(stem(file)));
+        return (!all.is_empty() || are_cells && is_numbered, None);
+    }
+    let are_wangs = are_cells && mixes_pages(&all) && all.iter().all(|page| is_number(page));
+    let is_mixed = pages.values().any(mixes_pages);
+    if are_wangs || !is_mixed || pages.values().filter(|pages| !pages.is_empty()).count() < 2 {
+        return (are_wangs || is_mixed, None);
+    }
+    // Such as `run-2-7` in every page's folder: the names only count, and start again in each.
+    let words: BTreeSet<_> = all.iter().map(|page| page.replace(|c: char| c.is_ascii_digit(), "")).collect();
+    let names: BTreeSet<_> = files.iter().map(|((file, _), _)| stem(file)).collect();
+    if words.len() == 1 && names.len() < files.len() {
+        (false, Some("Folders were taken for the pages; --labels names takes the files' names."))
+    } else {
+        (true, Some("The files' names were taken for the pages; --labels folders takes the folders."))
     }
 }
 
@@ -152,7 +194,7 @@ mod tests {
             Label::Background(site) => format!("~{}", site.unwrap_or_default()),
             Label::Missing(_) => "?".into(),
         };
-        labels(&files, Labels::Auto).into_iter().map(word).collect::<Vec<_>>().join(" ")
+        labels(&files, Labels::Auto).0.into_iter().map(word).collect::<Vec<_>>().join(" ")
     }
 
     #[test]
@@ -165,6 +207,14 @@ mod tests {
             ("d/cat/1.pcap d/dog/1.pcap d/stray.pcap", "cat dog ?"),
             ("d/cat/load-1.pcap d/cat/load-2.pcap d/dog/load-1.pcap", "cat cat dog"),
             ("d/cat/2026-01-02-1.pcap d/cat/2026-01-03-1.pcap d/dog/2026-01-02-1.pcap", "cat cat dog"),
+            ("d/cat/14-02-33.pcap d/cat/14-03-10.pcap d/dog/14-05-01.pcap", "cat cat dog"),
+            (
+                "d/cat/run-1-1.pcap d/cat/run-2-1.pcap d/dog/run-1-1.pcap d/dog/run-2-1.pcap",
+                "cat cat dog dog",
+            ),
+            ("d/mon/a-1.pcap d/mon/b-1.pcap d/tue/a-1.pcap d/tue/b-1.pcap", "a b a b"),
+            ("d/train/0-0.pcap d/train/1-0.pcap d/test/0-1.pcap d/test/1-1.pcap", "0 1 0 1"),
+            ("d/mon/0-0 d/mon/1-0 d/tue/0-0 d/tue/1-0", "0 1 0 1"),
             ("d/mon/cat-1.pcap d/mon/dog-1.pcap d/tue/cat-2.pcap", "cat dog cat"),
             ("d/monitored/cat/1.pcap d/monitored/dog/1.pcap d/Unmonitored/1.pcap", "cat dog ~"),
             ("d/a/index/0.pcap d/b/news/0.pcap d/background/a/x/0.pcap", "a/index@a b/news@b ~a"),

@@ -46,7 +46,7 @@ pub fn parse(bytes: &[u8]) -> Result<Trace> {
             }
             None if fields(line).is_empty() => {}
             None if packets.is_empty()
-                && !matches!(fields(line)[..], [_, "1" | "-1"] if line.contains('\t')) =>
+                && !matches!(fields(line)[..], ["1" | "-1"] | [_, "1" | "-1"] if line.contains('\t')) =>
             {
                 headers += 1;
                 ensure!(headers <= HEADER_LINES, FOREIGN);
@@ -153,6 +153,7 @@ mod tests {
         assert_eq!(why(b"0\t1\n0\t1\n1\t0\n"), "line 3 is not a time and a direction");
         assert_eq!([why(b"# Notes\n"), why(b"\x89PNG\0\0\0")], [FOREIGN; 2]);
         assert_eq!(why(b"n/a\t1\n0\t1\n"), "line 1 is not a time and a direction");
+        assert_eq!(why(b"\t1\n0\t1\n"), "line 1 is not a time and a direction");
         assert!(parse(b"0\t1\nNaN\t1\n").is_err());
     }
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::{Document, Section, backgrounds, name, percent, table};
 use crate::learn::Confusion;
-use crate::render::{Cell, Chart, Format, HeatMap, Html, Plot, thousands};
+use crate::render::{Cell, Chart, Format, HeatMap, Html, Plot, counted, thousands};
 use crate::traffic::Tuning;
 use crate::traffic::experiments::{
     Difference, Evaluation, Experiment, Findings, OpenWorld, Score, Variant, World,
@@ -43,8 +43,8 @@ pub fn write_evaluation(out: &mut dyn Write, evaluation: &Evaluation, format: Fo
         Findings::FalseAlarms(alarms) => backgrounds::false_alarms(&mut document, alarms),
         Findings::Websites(variants) => websites(&mut document, variants),
         Findings::Points(all) => {
-            document.figures.push(accuracy(evaluation.score, "at --points"));
-            let chart = Chart::new("Accuracy", "Points", "Share right");
+            document.figures.push(accuracy(evaluation.score, &format!("with {} points", evaluation.points)));
+            let chart = Chart::new("Accuracy", "Points", "Share right").spanning([(0.0, 0.0), (0.0, 1.0)]);
             let chart = chart.line("", all.iter().map(|at| (at.points.into(), at.score.accuracy)));
             let rows = all.iter().map(|at| scored([at.points.into()], at.score));
             let table = table(["points", "right", "traces", "accuracy"], rows);
@@ -55,7 +55,11 @@ pub fn write_evaluation(out: &mut dyn Write, evaluation: &Evaluation, format: Fo
                 .spanning([(0.0, 0.0)]);
             for run in all.chunk_by(|a, b| a.threads == b.threads) {
                 let points = run.iter().map(|one| (one.background as f64, one.seconds_per_page));
-                chart = chart.line(&crate::render::counted(run[0].threads, "thread"), points);
+                let (threads, largest) = (counted(run[0].threads, "thread"), &run[run.len() - 1]);
+                chart = chart.line(&threads, points);
+                let label =
+                    format!("for a page against {} others, on {threads}", thousands(largest.background));
+                document.figures.push((format!("{:.2} s", largest.seconds_per_page), label));
             }
             let rows = all.iter().map(|one| {
                 vec![one.background.into(), one.threads.into(), Cell::number(one.seconds_per_page, 3)]
@@ -86,12 +90,15 @@ fn world(document: &mut Document, evaluation: &Evaluation, world: &World) {
     document.figures.push(accuracy(evaluation.score, "in all"));
     let names: Vec<_> = classes.iter().map(|class| class.name.clone()).collect();
     let pages = &classes[..evaluation.input.monitored_pages];
-    let chart =
+    let mut chart =
         Chart::new("How well pages are recognised", "Precision or recall", "Share of pages that reach it")
             .spanning([(0.0, 0.0), (1.0, 1.0)])
             .line("Precision", backgrounds::reaching(pages.iter().map(|page| page.precision.max(0.0))))
             .line("Recall", backgrounds::reaching(pages.iter().map(|page| page.recall)));
     let other_recalls = evaluation.against.as_ref().map(|against| &against.recalls);
+    if let Some(recalls) = other_recalls {
+        chart = chart.line("Recall in the second set", backgrounds::reaching(recalls.iter().copied()));
+    }
     let rows = classes.iter().enumerate().map(|(at, class)| {
         let other = other_recalls.map(|recalls| Cell::from(recalls.get(at).copied().map(Cell::percent)));
         let own = [
@@ -110,7 +117,10 @@ fn world(document: &mut Document, evaluation: &Evaluation, world: &World) {
     document.sections.push(if classes.len() > 25 { section.long() } else { section });
 
     match &world.open_world {
-        Some(open) => open_world(document, open, evaluation.base_rate),
+        Some(open) => {
+            let second = evaluation.against.as_ref().and_then(|against| against.open_world.as_ref());
+            open_world(document, open, second, evaluation.base_rate)
+        }
         None => document.figures.push((percent(1.0 / classes.len() as f64), "by guessing at random".into())),
     }
     if let Some(Difference { score, change, .. }) = evaluation.against {
@@ -119,8 +129,13 @@ fn world(document: &mut Document, evaluation: &Evaluation, world: &World) {
             true => "harder to recognise",
             false => "no clear difference",
         };
-        let label =
-            format!("points of recall for a page there, ±{:.1} at 95%: {verdict}", 100.0 * change.margin);
+        let label = match change.margin.is_finite() {
+            true => format!(
+                "points of a page's recall in the second set, ±{:.1} at 95%: {verdict}",
+                100.0 * change.margin
+            ),
+            false => "points of the page's recall in the second set".into(),
+        };
         document
             .figures
             .extend([accuracy(score, "in the second set"), (format!("{:+.1}", 100.0 * change.mean), label)]);
@@ -149,8 +164,7 @@ fn world(document: &mut Document, evaluation: &Evaluation, world: &World) {
     document.sections.push(Section::new("Folds", table(columns.iter().copied(), folds)).long());
 }
 
-fn open_world(document: &mut Document, open: &OpenWorld, base_rate: f64) {
-    let &OpenWorld { ok, wrong, miss, fp, tn, .. } = open;
+fn open_world(document: &mut Document, open: &OpenWorld, second: Option<&OpenWorld>, base_rate: f64) {
     document.figures.extend([
         (percent(open.two_class.tpr), "of monitored loads are flagged".into()),
         (percent(open.two_class.fpr), "of background loads are flagged".into()),
@@ -160,16 +174,26 @@ fn open_world(document: &mut Document, open: &OpenWorld, base_rate: f64) {
             format!("of flags are true, if 1 load in {} is monitored", thousands((1.0 / base_rate).round())),
         ),
     ]);
-    let ways =
-        [("two-class", ok + wrong, fp, &open.two_class), ("multi-class", ok, wrong + fp, &open.multi_class)];
-    let rows = ways.map(|(way, hits, alarms, rates)| {
-        let counts = [hits, miss, alarms, tn].map(Cell::from);
-        [way.into()].into_iter().chain(counts).chain([rates.tpr, rates.fpr].map(Cell::percent)).collect()
+    let sets = [(open, "")].into_iter().chain(second.map(|second| (second, ", second set")));
+    let rows = sets.flat_map(|(open, set)| {
+        let &OpenWorld { ok, wrong, miss, fp, tn, .. } = open;
+        let ways = [
+            ("two-class", ok + wrong, fp, &open.two_class),
+            ("multi-class", ok, wrong + fp, &open.multi_class),
+        ];
+        ways.map(|(way, hits, alarms, rates)| {
+            let (way, counts) = (format!("{way}{set}").into(), [hits, miss, alarms, tn].map(Cell::from));
+            [way].into_iter().chain(counts).chain([rates.tpr, rates.fpr].map(Cell::percent)).collect()
+        })
     });
     let columns =
         ["counted_as", "true_positives", "missed", "false_positives", "true_negatives", "TPR", "FPR"];
     let chart = Chart::new("Flagging monitored loads, from wary to bold", "Recall", "Precision");
-    let chart = chart.spanning([(0.0, 0.0), (1.0, 1.0)]).line("", open.curve.iter().copied());
+    let first = if second.is_some() { "First set" } else { "" };
+    let mut chart = chart.spanning([(0.0, 0.0), (1.0, 1.0)]).line(first, open.curve.iter().copied());
+    if let Some(second) = second {
+        chart = chart.line("Second set", second.curve.iter().copied());
+    }
     document.sections.push(Section::new("Counted both ways", table(columns, rows)).plots([chart.html()]));
 }
 
