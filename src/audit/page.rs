@@ -58,7 +58,7 @@ impl Page {
         let chain = arrival(visit);
         let headers = chain.last().and_then(|page| page.response.as_ref()).map(|answer| &answer.headers);
         let header = |name: &str| headers.and_then(|headers| headers.get(name));
-        let policy = header("content-security-policy").map_or("", String::as_str);
+        let policy = header("content-security-policy").unwrap_or_default();
         let sources = policy.split([' ', ';', ',', '\n']).filter(|source| source.contains('.'));
         let hosts = sources.filter_map(|source| {
             let source = source.rsplit("://").next()?.trim_start_matches("*.");

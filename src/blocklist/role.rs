@@ -228,7 +228,7 @@ fn is_content(request: &Request) -> bool {
     let Some(response) = request.response.as_ref().filter(|response| response.status == 200) else {
         return matches!(request.kind, Kind::Font | Kind::Stylesheet | Kind::Media);
     };
-    let media_type = response.headers.get("content-type").map_or("", String::as_str);
+    let media_type = response.headers.get("content-type").unwrap_or_default();
     let length = response.headers.get("content-length").and_then(|length| length.parse().ok());
     matches!(request.kind, Kind::Font | Kind::Stylesheet | Kind::Media)
         || ["text/css", "font/", "video/", "audio/"].iter().any(|start| media_type.starts_with(start))

@@ -21,7 +21,7 @@ fn request(kind: Kind, url: &str) -> Request {
 }
 
 fn flagged(kind: Kind, url: &str) -> Request {
-    Request { headers: [(FLAG.into(), String::new())].into(), ..request(kind, url) }
+    Request { headers: [(FLAG, "")].into_iter().collect(), ..request(kind, url) }
 }
 
 fn from(script: &str, request: Request) -> Request {
@@ -175,7 +175,7 @@ fn three_sites_cannot_get_a_victims_host_or_folder_blocked() {
 }
 
 fn answered(status: u16, headers: &[(&str, &str)], request: Request) -> Request {
-    let headers = headers.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+    let headers = headers.iter().copied().collect();
     Request { response: Some(Response { status, headers, ..Response::default() }), ..request }
 }
 

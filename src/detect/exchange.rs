@@ -34,7 +34,7 @@ pub fn parameters(url: &str) -> impl Iterator<Item = &str> {
 }
 
 fn header<'a>(response: &'a Response, name: &str) -> &'a str {
-    response.headers.get(name).map_or("", String::as_str)
+    response.headers.get(name).unwrap_or_default()
 }
 
 fn is_uncached(response: &Response) -> bool {

@@ -40,7 +40,7 @@ pub fn payload(request: &Request) -> String {
     let headers = request
         .headers
         .iter()
-        .filter(|(name, _)| !BROWSER_HEADERS.contains(&name.as_str()) && !name.starts_with("sec-"));
+        .filter(|(name, _)| !BROWSER_HEADERS.contains(name) && !name.starts_with("sec-"));
     let parts = [path_and_query(&request.url).as_bytes(), &request.body].into_iter();
     let parts = parts.chain(headers.map(|(_, value)| value.as_bytes()));
     parts.chain(request.messages.iter().map(|message| &message[..])).map(peeled).collect()
@@ -173,7 +173,7 @@ impl<'a> Case<'_, 'a> {
     /// Whether the receiver is sent, or plants, an identifier of its own that outlasts the visit.
     fn has_lasting_cookie(&self) -> bool {
         let visit = self.scene.visit;
-        let is_sent = |header: &String| {
+        let is_sent = |header: &str| {
             let lasting = visit.cookies.iter().filter(|cookie| cookie::lasts(cookie, visit.started));
             lasting.map(|cookie| &cookie.value).any(|value| {
                 header.contains(value) && identifier_pieces(value, visit.started).next().is_some()

@@ -1,5 +1,7 @@
 //! What every importer does with a list of requests.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 use url::Url;
 
@@ -38,7 +40,7 @@ fn plain(mut url: Url) -> Option<String> {
 }
 
 pub fn telling_headers<'a>(all: impl Iterator<Item = (&'a str, &'a str)>) -> Headers {
-    let mut headers = Headers::new();
+    let mut headers = BTreeMap::<&str, String>::new();
     for (name, value) in all {
         let Some(name) = TELLING.into_iter().find(|telling| telling.eq_ignore_ascii_case(name)) else {
             continue;
@@ -48,13 +50,13 @@ pub fn telling_headers<'a>(all: impl Iterator<Item = (&'a str, &'a str)>) -> Hea
             "accept-ch" | "etag" | "p3p" | "timing-allow-origin" => "",
             _ => value,
         };
-        let values = headers.entry(name.into()).or_default();
+        let values = headers.entry(name).or_default();
         if !values.is_empty() {
             values.push('\n');
         }
         values.push_str(value);
     }
-    headers
+    headers.iter().map(|(name, values)| (*name, values.as_str())).collect()
 }
 
 /// Ties each redirect to the next request for its target, and returns each request's next hop.

@@ -40,14 +40,14 @@ pub fn conceal(visit: &mut Visit, tokens: &[&str]) {
     for request in &mut visit.requests {
         let urls = [&mut request.url].into_iter().chain(&mut request.redirected_from);
         urls.chain(&mut request.initiators).for_each(in_address);
-        if let Some(lines) =
-            request.response.as_mut().and_then(|response| response.headers.get_mut("set-cookie"))
+        if let Some(response) = &mut request.response
+            && let Some(lines) = response.headers.remove("set-cookie")
         {
             let concealed = lines
                 .lines()
                 .map(CookieLine::parse)
                 .map(|cookie| format!("{}={};{}", cookie.name, in_value(cookie.value), cookie.attributes));
-            *lines = concealed.collect::<Vec<_>>().join("\n");
+            response.headers.extend([("set-cookie", &*concealed.collect::<Vec<_>>().join("\n"))]);
         }
     }
     visit.cookies.iter_mut().for_each(|cookie| cookie.value = in_value(&cookie.value));

@@ -7,6 +7,7 @@
 mod calls;
 mod cookie_line;
 mod domain;
+mod headers;
 mod job;
 mod look;
 mod probe;
@@ -24,10 +25,11 @@ pub use cookie_line::CookieLine;
 pub use domain::{
     domain_of, domain_of_host, host_of, parents, split_scheme, without_fragment, without_query,
 };
+pub use headers::Headers;
 pub use job::{Consent, Job, Pass};
 pub use look::Look;
 pub use probe::{Outline, Probe};
-pub use request::{Headers, Kind, Request, Response};
+pub use request::{Kind, Request, Response};
 pub use status::{ConsentOutcome, Status};
 
 /// Everything seen while loading one entry of a site list.

@@ -1,12 +1,9 @@
 //! A request and its answer.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-/// Lower-case names. The values of a repeated header are joined by line feeds.
-pub type Headers = BTreeMap<String, String>;
+use super::Headers;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -29,7 +29,7 @@ fn bodies_headers_and_socket_messages_are_kept() {
     let visit = visit_with("<script src=//t.test/t.js></script>", pages, &["--keep-scripts"]);
 
     assert_eq!(visit.sent("https://t.test/text"), "plain");
-    assert_eq!(visit.request("https://t.test/text").headers["x-visitor"], "v1");
+    assert_eq!(visit.request("https://t.test/text").headers.get("x-visitor"), Some("v1"));
     assert_eq!(*visit.request("https://t.test/bytes").body, [0, 255, 31, 139]);
     assert_eq!(visit.sent("https://t.test/blob"), "in a blob");
     assert_eq!(visit.sent("https://t.test/last"), "goodbye");
@@ -50,9 +50,9 @@ fn each_hop_of_a_redirect_is_a_request_with_its_own_cookies() {
 
     let (first, second) = (visit.request("https://a.test/pixel"), visit.request("https://a.test/sync"));
     assert_eq!((visit.requests[0].kind, first.kind), (Kind::Page, Kind::Image));
-    assert_eq!(first.response.as_ref().unwrap().headers["set-cookie"], cookie[0].1);
+    assert_eq!(first.response.as_ref().unwrap().headers.get("set-cookie"), Some(cookie[0].1));
     assert_eq!(second.redirected_from.as_deref(), Some("https://a.test/pixel"));
-    assert_eq!((first.headers.get("cookie"), &*second.headers["cookie"]), (None, "uid=7"));
+    assert_eq!((first.headers.get("cookie"), second.headers.get("cookie")), (None, Some("uid=7")));
     assert_eq!(second.initiators, ["https://site.test/"]);
 }
 

@@ -346,13 +346,13 @@ impl Requests {
                     request.body = body.clone().into();
                 }
                 if *has_extra_info || request.response.is_none() {
-                    request.headers.extend(sent.next().unwrap_or_default());
+                    request.headers.extend(sent.next().unwrap_or_default().iter());
                     if let Some((status, headers)) = received.next() {
                         request
                             .response
                             .get_or_insert(Response { status, ..Response::default() })
                             .headers
-                            .extend(headers);
+                            .extend(headers.iter());
                     }
                 }
             }

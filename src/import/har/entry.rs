@@ -131,8 +131,8 @@ fn response(answered: &Answered) -> Option<Response> {
     };
     let mut headers = telling_headers(answered.headers.iter());
     let mut fill = |name: &str, value: String| {
-        if !value.is_empty() {
-            headers.entry(name.into()).or_insert(value);
+        if !value.is_empty() && !headers.contains_key(name) {
+            headers.extend([(name, &*value)]);
         }
     };
     fill("location", answered.redirect_url.0.clone());

@@ -101,7 +101,7 @@ fn requests(tables: &Tables, id: i64) -> Result<(Vec<Request>, Vec<Timestamp>)> 
     let mut answered = |key, row: &Row, location: String| {
         let all = row.headers();
         let mut headers = telling_headers(all.iter().map(|(name, value)| (name.as_str(), value.as_str())));
-        headers.extend((!location.is_empty()).then(|| ("location".into(), location)));
+        headers.extend((!location.is_empty()).then_some(("location", &*location)));
         let listed: usize = all.iter().map(|(name, value)| name.len() + value.len() + 4).sum();
         let Ok(status) = row.text("response_status").parse() else { return };
         let length = headers.get("content-length").and_then(|length| length.parse::<u64>().ok());
