@@ -44,11 +44,18 @@ pub fn publish(store: &Store, analysis: &Analysis, dir: &Path) -> Result<Publish
     let write = |name: &str, text: String| write_atomically(&dir.join(name), text);
     write("sites.csv", sites.table().csv())?;
     let changes = changes(store, &list)?;
-    write("domains.csv", report::domains(&analysis.parties).csv())?;
-    write_atomically_with(&dir.join("scripts.csv"), |out| {
-        report::write_scripts(&analysis.scripts, &analysis.private, out)
-    })?;
-    write_atomically_with(&dir.join("requests.csv"), |out| requests.copy_to(out))?;
+    let (scripts, others) = rayon::join(
+        || {
+            write_atomically_with(&dir.join("scripts.csv"), |out| {
+                report::write_scripts(&analysis.scripts, &analysis.private, out)
+            })
+        },
+        || {
+            write("domains.csv", report::domains(&analysis.parties).csv())?;
+            write_atomically_with(&dir.join("requests.csv"), |out| requests.copy_to(out))
+        },
+    );
+    scripts.and(others)?;
     write("review.csv", report::review(&list).csv())?;
     let pictures = write_pictures(store, dir)?;
     match &changes {

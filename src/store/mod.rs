@@ -21,8 +21,9 @@ use crate::visit::{Job, Pass, Status, Visit};
 /// The database's name in an output folder.
 pub const FILE_NAME: &str = "crawl.db";
 
-/// Visits decoded at a time: enough to use every core, few enough to keep memory flat.
-const BATCH: usize = 64;
+/// Stored bytes of visits that are decoded at a time, each visit counting as at least the second:
+/// enough that cores seldom wait for each other, few enough to keep memory flat.
+const BATCH_BYTES: (usize, usize) = (8 << 20, 16 << 10);
 /// What a thread keeps of its buffer for unpacking, from one visit to the next.
 const SCRATCH_BYTES: usize = 4 << 20;
 
@@ -125,8 +126,15 @@ impl Store {
         let mut select = self.db.prepare("SELECT visit FROM visits WHERE pass = ? ORDER BY entry")?;
         let mut rows = select.query_map([pass_name(pass)], |row| row.get::<_, Vec<u8>>(0))?.fuse();
         let mut read = || {
-            let batch = rows.by_ref().take(BATCH).collect::<Result<Vec<_>, _>>();
-            batch.with_context(|| format!("cannot read {path:?}"))
+            let (mut batch, mut size) = (Vec::new(), 0);
+            while size < BATCH_BYTES.0
+                && let Some(bytes) = rows.next()
+            {
+                let bytes = bytes.with_context(|| format!("cannot read {path:?}"))?;
+                size += bytes.len().max(BATCH_BYTES.1);
+                batch.push(bytes);
+            }
+            anyhow::Ok(batch)
         };
         let (mut batch, mut digests) = (read()?, Vec::new());
         while !(batch.is_empty() && digests.is_empty()) {
@@ -134,7 +142,11 @@ impl Store {
             let mut made = Ok(Vec::new());
             let next = rayon::in_place_scope(|scope| {
                 scope.spawn(|_| {
-                    made = batch.par_iter().map(|bytes| unpack(bytes, path).map(&digest)).collect()
+                    made = batch
+                        .par_iter()
+                        .with_max_len(4)
+                        .map(|bytes| unpack(bytes, path).map(&digest))
+                        .collect()
                 });
                 digests.drain(..).try_for_each(&mut each).and_then(|()| read())
             })?;

@@ -25,7 +25,15 @@ impl Headers {
     }
 
     pub fn get(&self, wanted: &str) -> Option<&str> {
-        self.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value)
+        let mut start = 0;
+        let is_wanted = |&&[middle, end]: &&[usize; 2]| {
+            self.text.as_bytes()[std::mem::replace(&mut start, end)..middle] == *wanted.as_bytes()
+        };
+        self.ends.iter().find(is_wanted).map(|&[middle, end]| &self.text[middle..end])
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
     }
 
     pub fn contains_key(&self, name: &str) -> bool {

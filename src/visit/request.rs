@@ -5,6 +5,7 @@ use serde_bytes::ByteBuf;
 
 use super::Headers;
 
+/// Empty fields are not stored, since decoding their names would be much of the work of reading a crawl.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Request {
@@ -13,23 +14,31 @@ pub struct Request {
     pub kind: Kind,
     pub method: String,
     /// The address of the page, frame or worker that made the request; empty if unknown.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub document: String,
     /// Who started it: distinct scripts, innermost first and named as in [`super::Calls::stack`],
     /// then those that scheduled them. For a request made by markup, the document or style sheet.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub initiators: Vec<String>,
     /// The previous hop, if a redirect led here.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub redirected_from: Option<String>,
     /// `cookie`, `referer`, `content-type` and what scripts added; not what every request carries.
+    #[serde(skip_serializing_if = "Headers::is_empty")]
     pub headers: Headers,
     /// The start of the body, up to a cap.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub body: ByteBuf,
     /// What the page sent through a WebSocket, up to a cap.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub messages: Vec<ByteBuf>,
     /// `None` if no answer was seen, as for most beacons sent while the page is left.
     pub response: Option<Response>,
     /// The browser's error, if the request failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
     /// Whether one of the job's rules stopped it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub blocked: bool,
     /// Whether it started after the button that answered the consent dialog was pressed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -43,10 +52,12 @@ pub struct Request {
 #[serde(default)]
 pub struct Response {
     pub status: u16,
+    #[serde(skip_serializing_if = "Headers::is_empty")]
     pub headers: Headers,
     /// Bytes on the wire, headers included.
     pub size: Option<u64>,
     /// SHA-256 of a script's text, in hexadecimal.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub hash: Option<String>,
 }
 
