@@ -100,7 +100,7 @@ pub fn of_document(watch: &Watch, seen: Option<(&str, &Look)>) -> Result<(), Fai
 fn of_answer(Response { status, headers, .. }: &Response, words: &str) -> Option<Failure> {
     let is_challenge = ["cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated"]
         .iter()
-        .any(|name| headers.contains_key(*name))
+        .any(|name| headers.contains_key(name))
         || (*status == 403 && headers.contains_key("x-datadome"));
     let may_be_wall = matches!(status, 200..=299 | 403 | 405 | 429 | 503);
     if is_challenge || (may_be_wall && WALL.is_match(words)) {

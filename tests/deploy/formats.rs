@@ -49,6 +49,14 @@ enum Packed {
 }
 
 impl Packed {
+    fn is_empty(&self) -> bool {
+        match self {
+            Self::Plain(value) => value.is_null() || *value == false || *value == "",
+            Self::Bytes(bytes) => bytes.is_empty(),
+            Self::Map(_) | Self::List(_) => false,
+        }
+    }
+
     /// Every leaf, by its path.
     fn leaves(self, path: &str, all: &mut BTreeMap<String, Self>) {
         let children: Vec<_> = match self {
@@ -89,7 +97,11 @@ fn every_value_of_every_released_visit_is_read_and_answers_its_job() {
         let (then, now) =
             (leaves(&zstd::decode_all(&*bytes).unwrap()), leaves(&rmp_serde::to_vec_named(&visit).unwrap()));
         assert!(then.len() > 20);
-        for (path, value) in &then {
+        // A request is written without its empty fields.
+        let is_left_out = |path: &str, value: &Packed| {
+            path.starts_with("/requests/") && value.is_empty() && !now.contains_key(path)
+        };
+        for (path, value) in then.iter().filter(|(path, value)| !is_left_out(path, value)) {
             assert_eq!(now.get(path), Some(value), "{path} of {job:?}");
         }
     }
