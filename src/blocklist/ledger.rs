@@ -11,8 +11,8 @@ use crate::detect::{is_bare, plants_cookie};
 use crate::parties::{Parties, Standing, company_of};
 use crate::visit::{Kind, Status, Visit, domain_of, domain_of_host, host_of, parents, without_query};
 
-/// Addresses that do not track, kept for one host. A picture CDN has millions; a rule that would
-/// match one of the rest is still caught when the list is verified.
+/// Addresses that do not track, kept for one host, and as many harmless ones. A picture CDN has
+/// millions; a rule that would match one of the rest is still caught when the list is verified.
 const MAX_KEPT_PER_HOST: usize = 2000;
 const PARAMETERS_KEPT: usize = 3;
 /// More than any rule needs.
@@ -202,8 +202,8 @@ pub(super) type Hosts = BTreeMap<String, BTreeMap<String, Endpoint>>;
 pub struct Ledger {
     pub(super) domains: BTreeMap<String, Hosts>,
     site_numbers: FxHashMap<String, u32>,
-    /// For each host, its sites until they are more than `in_degree`, and whether any use is harmless.
-    users: FxHashMap<String, (BTreeSet<u32>, bool)>,
+    /// For each host, its sites until they are more than `in_degree`, and how many harmless addresses are kept.
+    users: FxHashMap<String, (BTreeSet<u32>, usize)>,
     in_degree: usize,
     /// Each host that people open, with its parents: refusing a name refuses those under it.
     above_destinations: FxHashSet<String>,
@@ -230,11 +230,15 @@ impl Ledger {
         for (host, path, endpoint, tracks) in endpoints {
             let (users, harmless) = self.users.entry(host.clone()).or_default();
             users.extend((users.len() <= self.in_degree).then_some(site));
-            *harmless |= endpoint.harmless;
+
             let paths =
                 self.domains.entry(domain_of_host(&host).to_owned()).or_default().entry(host).or_default();
-            if tracks || paths.len() < MAX_KEPT_PER_HOST || paths.contains_key(&path) {
-                paths.entry(path).or_default().absorb(endpoint, tracks.then_some(site));
+            let has_room =
+                paths.len() < MAX_KEPT_PER_HOST || (endpoint.harmless && *harmless < MAX_KEPT_PER_HOST);
+            if tracks || has_room || paths.contains_key(&path) {
+                let kept = paths.entry(path).or_default();
+                *harmless += usize::from(endpoint.harmless && !kept.harmless);
+                kept.absorb(endpoint, tracks.then_some(site));
             }
         }
     }
@@ -251,7 +255,7 @@ impl Ledger {
     /// Whether the host serves content to too few sites to be a third party, though its domain is
     /// one. A company's tracker and its own site's code often share a domain.
     pub(super) fn is_sites_own_cdn(&self, host: &str) -> bool {
-        self.users.get(host).is_some_and(|(users, harmless)| *harmless && users.len() <= self.in_degree)
+        self.users.get(host).is_some_and(|(users, harmless)| *harmless > 0 && users.len() <= self.in_degree)
     }
 
     /// Whether somebody opens this host, or one under it.

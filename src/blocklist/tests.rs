@@ -102,6 +102,21 @@ fn host_serving_a_tracker_and_a_library_gets_path_rules() {
 }
 
 #[test]
+fn library_that_comes_after_thousands_of_tracking_addresses_still_narrows_the_rules() {
+    let word = |n: u32| [n % 26, n / 26 % 26, n / 676].map(|letter| char::from(b'a' + letter as u8));
+    let crawl = sites(6, |n| {
+        let mut requests = tracker("t.test/sdk/t.js", "t.test/sdk/hit");
+        if n == 0 {
+            let reports = (0..2100).map(|n| format!("t.test/sdk/{}", String::from_iter(word(n))));
+            requests.extend(reports.map(|url| from("t.test/sdk/t.js", flagged(Kind::Ping, &url))));
+        }
+        requests.extend((n > 2).then(|| request(Kind::Script, "t.test/lib/slider.js")));
+        requests
+    });
+    assert_eq!(rules(&crawl), ["||t.test/sdk/"]);
+}
+
+#[test]
 fn word_that_differs_from_site_to_site_becomes_a_wildcard() {
     let crawl = sites(3, |n| {
         let script = format!("t.test/{}/tag.js", ["acme", "globex", "initech"][n]);
