@@ -60,7 +60,9 @@ function natives() {
    */
   function method(native, through, named = false) {
     const { name, length } = native;
+    // Without a prototype the literal is a plain table, and V8 makes no new shape for each name.
     const wrapper = {
+      __proto__: null,
       /** @returns {any} */
       [name]() {
         try {

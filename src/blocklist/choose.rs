@@ -11,9 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::candidates::{Reach, candidates, is_confined};
 use super::ledger::{Endpoint, Hosts};
-use super::pattern::is_within;
 use super::{Ledger, Pattern, Rule, Scope, Spared, shape};
-use crate::visit::{domain_of_host, parents};
+use crate::visit::{domain_of_host, is_within, parents};
 
 /// Hands that must send reports to a host that gave no sign of its own, before all of it is blocked.
 const HANDS_FOR_A_COLLECTOR: usize = 4;

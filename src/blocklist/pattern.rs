@@ -8,7 +8,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{shape, shown, shown_hosts};
-use crate::visit::without_query;
+use crate::visit::{is_within, without_query};
 
 /// Longer paths are data, and some blockers refuse long rules.
 const MAX_PATH: usize = 200;
@@ -151,11 +151,6 @@ pub fn ending(url: &str) -> char {
 /// Whether no list syntax gives any character of `path` a meaning.
 pub fn is_plain(path: &str) -> bool {
     path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-~@%+,:!()".contains(&byte))
-}
-
-/// Whether `host` is `parent` or lies under it.
-pub fn is_within(host: &str, parent: &str) -> bool {
-    host.strip_suffix(parent).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }
 
 /// Whether `text` starts with `pattern`. A `*` in the text stands for an unknown word.

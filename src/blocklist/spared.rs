@@ -7,9 +7,8 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::pattern::is_within;
 use super::{Pattern, shape, shown};
-use crate::visit::{domain_of_host, host_of, parents};
+use crate::visit::{domain_of_host, host_of, is_within, parents};
 
 const SERVICES: &str = include_str!("data/services.txt");
 const SHARED_HOSTS: &str = include_str!("data/shared_hosts.txt");

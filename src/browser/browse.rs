@@ -5,11 +5,10 @@ use std::time::Duration;
 use serde_json::json;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::consent::ROOTS;
 use super::outcome::{self, Failure};
 use super::process::time_zone;
 use super::record::network;
-use super::tab::Tab;
+use super::tab::{Tab, with_roots};
 use super::targets::Drawn;
 use crate::visit::{Consent, ConsentOutcome, Look, Status, Visit};
 
@@ -132,7 +131,7 @@ impl Tab {
         self.keep_storage(visit).await?;
         visit.device = self.page("device").await?.unwrap_or_default();
         visit.device.insert("time zone".into(), time_zone());
-        let looking = format!("() => ({})(({ROOTS})([]))", include_str!("../../instrumentation/look.js"));
+        let looking = with_roots(include_str!("../../instrumentation/look.js"), "roots()");
         let mut look: Look = self.call(&looking).await?.unwrap_or_default();
         if visit.job.picture {
             self.watch.draw(&self.session, Drawn::Whole);

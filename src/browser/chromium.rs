@@ -32,6 +32,10 @@ const FLAGS: &str = "--headless --no-startup-window --no-first-run --no-default-
     --disable-blink-features=AutomationControlled --accept-lang=en-US,en \
     --blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4";
 
+/// A page lives for seconds, so compiling pays only for its hottest code.
+const V8_FLAGS: &str =
+    "--js-flags=--no-sparkplug,--invocation-count-for-maglev=2000,--invocation-count-for-turbofan=10000";
+
 /// An ordinary laptop's screen, in numbers rare enough to be recognised when a page sends them on.
 const SCREEN: &str = "--screen-info={1728x1117 workAreaTop=38}";
 pub const WINDOW: (u32, u32) = (1284, 812);
@@ -58,7 +62,7 @@ pub struct Chromium {
 
 impl Chromium {
     pub async fn start(program: &Path, options: &Options, resolver_flag: String) -> Result<Self> {
-        let mut flags: Vec<_> = FLAGS.split(' ').chain([SCREEN]).map(str::to_owned).collect();
+        let mut flags: Vec<_> = FLAGS.split(' ').chain([V8_FLAGS, SCREEN]).map(str::to_owned).collect();
         flags.push(format!("--window-size={},{}", WINDOW.0, WINDOW.1));
         flags.push(format!("--disable-features={}", DISABLED_FEATURES.join(",")));
         flags.push(resolver_flag);

@@ -10,10 +10,9 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::outcome::Failure;
 use super::read::RESTLESS;
-use super::time::Stretch;
-
 use super::state::QUIET_AFTER_CODE;
-use super::tab::Tab;
+use super::tab::{Tab, with_roots};
+use super::time::Stretch;
 use crate::visit::{Consent, ConsentOutcome};
 
 const MOST_FRAMES: usize = 16;
@@ -29,13 +28,18 @@ const OPENING: Duration = Duration::from_millis(1500);
 const CLOSING: Duration = Duration::from_secs(3);
 
 const WORDS: &str = include_str!("../../instrumentation/consent-words.json");
-pub const ROOTS: &str = include_str!("../../instrumentation/roots.js");
 
 static MENTIONS_TOPIC: LazyLock<String> = LazyLock::new(|| {
     let words: Value = serde_json::from_str(WORDS).expect("valid JSON");
     let topic = format!("RegExp({}.join('|'))", words["topic"]);
-    format!("(...closed) => ({ROOTS})(closed).some((root) => {topic}.test(root.textContent.toLowerCase()))")
+    with_roots(
+        &format!("(roots) => roots.some((root) => {topic}.test(root.textContent.toLowerCase()))"),
+        "roots()",
+    )
 });
+
+/// A frame's session, id and closed shadow roots.
+pub type FrameRoots = (String, String, Vec<String>);
 
 /// What the script did in one frame, the most telling last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -67,7 +71,7 @@ impl Tab {
                 step = self.step(choice).await;
             }
             if step != Step::NoDialog {
-                self.watch.dialog_found.notify_one();
+                self.watch.found.send_modify(|found| found.dialog = true);
             }
             match (last, step) {
                 (Step::NoDialog, Step::NoDialog) => return Ok(ConsentOutcome::NoDialog),
@@ -88,8 +92,8 @@ impl Tab {
         Ok(ConsentOutcome::Failed)
     }
 
-    /// The session, id and closed shadow roots of the frames that are worth a look, the top one first.
-    pub fn frames(&self) -> Vec<(String, String, Vec<String>)> {
+    /// The frames that are worth a look, the top one first.
+    pub fn frames(&self) -> Vec<FrameRoots> {
         let state = self.watch.state();
         let frames = state.realms.iter().filter_map(|((session, _), realm)| {
             Some((session.clone(), realm.frame.clone()?, realm.closed_roots.clone()))
@@ -105,11 +109,8 @@ impl Tab {
     /// Takes the next step in each frame that shows a dialog.
     async fn step(&self, choice: Consent) -> Step {
         let frames = self.frames();
-        let function = format!(
-            "(...closed) => ({})({WORDS}, {}, ({ROOTS})(closed))",
-            include_str!("../../instrumentation/consent.js"),
-            json!(choice),
-        );
+        let arguments = format!("{WORDS}, {}, roots()", json!(choice));
+        let function = with_roots(include_str!("../../instrumentation/consent.js"), &arguments);
         let steps = frames.iter().map(async |(session, frame, roots)| {
             let step = async {
                 // Most frames never mention the topic, and are spared compiling the rest.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::cdp::Event;
+use super::cdp::{Event, Reply};
 use super::outcome::Failure;
 use super::record::{Trace, Use, cut};
 use super::state::{QUIET, QUIET_AFTER_CODE, Realm, State};
@@ -107,6 +107,15 @@ impl Watch {
         Some(())
     }
 
+    /// Makes the world for our own scripts beside a frame's, unless its document has it already.
+    pub(super) fn own_world(&self, session: &str, frame: &str) -> Reply {
+        self.cdp.send(
+            session,
+            "Page.createIsolatedWorld",
+            json!({ "frameId": frame, "worldName": "crawler" }),
+        )
+    }
+
     fn navigated(&self, Navigated { id, loader_id, url }: Navigated, state: &mut State) {
         let is_top = id == state.top.frame;
         state.expected.remove(&id);
@@ -123,6 +132,10 @@ impl Watch {
             guard.page_is_from(&host);
         }
 
+        if url.starts_with("http") {
+            // With breakpoints set, V8 walks its whole heap for each new world, and the heap is still small.
+            self.own_world(&state.top.session, &state.top.frame);
+        }
         let top = &mut state.top;
         (top.loader, top.url, top.parsed) = (loader_id, url, false);
         top.documents += 1;

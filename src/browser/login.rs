@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::chromium::Chromium;
 use super::{Browser, Options, first_url};
 use crate::sheet;
-use crate::visit::{Job, domain_of, domain_of_host, host_of};
+use crate::visit::{domain_of, domain_of_host, host_of};
 
 const LIMIT_MB: u64 = 20;
 
@@ -36,7 +36,7 @@ impl Login {
         let (chromium, _) =
             browser.running().await.context("cannot open a window (--headed needs a display)")?;
         let url = first_url(entry);
-        let route = browser.routes.open(&Job { entry: url.clone(), ..Job::default() }, &[]).await?;
+        let route = browser.routes.open(&url, true, &[]).await?;
         let unwatched = json!({ "autoAttach": false, "waitForDebuggerOnStart": false, "flatten": true });
         chromium.ask("Target.setAutoAttach", unwatched).await?;
         let context = chromium.ask("Target.createBrowserContext", route.context.clone()).await?;

@@ -12,6 +12,7 @@ mod consent;
 mod find;
 mod frames;
 mod intercept;
+mod jar;
 mod links;
 mod login;
 mod options;
@@ -34,8 +35,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
-use tokio::sync::{Mutex, Notify};
+use serde_json::json;
+use tokio::sync::Mutex;
+use tokio::sync::watch::Sender;
 use tokio::time::{Instant, sleep_until};
 
 use self::cdp::BROWSER;
@@ -43,16 +45,27 @@ use self::chromium::Chromium;
 pub use self::login::Login;
 pub use self::options::Options;
 use self::outcome::Failure;
+pub(crate) use self::process::QUEUE_LOGIN;
 pub use self::route::Proxy;
 use self::route::Routes;
 use self::tab::Tab;
 use self::targets::Setup;
 use self::watch::Watch;
 use crate::filters::Matcher;
-use crate::visit::{Cookie, Job, Observer, Status, Visit};
+use crate::visit::{Job, Observer, Status, Visit};
 
 /// The reason of every visit that was under way when the browser died.
 pub const DIED: &str = "the browser crashed or was killed";
+
+/// What any visit of a browser has met, for a caller that decides on further visits meanwhile.
+#[derive(Default)]
+pub struct Found {
+    /// A page that has loaded and become quiet.
+    pub page: bool,
+    pub dialog: bool,
+    /// A field to type into.
+    pub field: bool,
+}
 
 /// Chromium, started when first needed and again whenever it has died.
 pub struct Browser {
@@ -61,8 +74,7 @@ pub struct Browser {
     secret: String,
     routes: Routes,
     login: Login,
-    dialog_found: Arc<Notify>,
-    fields_found: Arc<Notify>,
+    found: Sender<Found>,
     running: Mutex<Option<(Arc<Chromium>, Arc<Setup>)>>,
 }
 
@@ -78,8 +90,7 @@ impl Browser {
             program,
             secret,
             login: Login::default(),
-            dialog_found: Arc::default(),
-            fields_found: Arc::default(),
+            found: Sender::default(),
             running: Mutex::default(),
         })
     }
@@ -93,14 +104,9 @@ impl Browser {
         !self.options.replay.is_empty()
     }
 
-    /// Returns once any visit has found a consent dialog.
-    pub async fn dialog_found(&self) {
-        self.dialog_found.notified().await;
-    }
-
-    /// Returns once any visit has found a field to type into.
-    pub async fn fields_found(&self) {
-        self.fields_found.notified().await;
+    /// Returns once the visits so far have found what `is_wanted`.
+    pub async fn until(&self, is_wanted: impl Fn(&Found) -> bool) {
+        let _ = self.found.subscribe().wait_for(is_wanted).await;
     }
 
     async fn running(&self) -> Result<(Arc<Chromium>, Arc<Setup>)> {
@@ -130,7 +136,7 @@ impl Browser {
 
         let rules = (!visit.job.block.is_empty()).then(|| Matcher::new(&visit.job.block));
         let no_sockets = rules.as_ref().map_or(Vec::new(), |rules| sockets::barred_hosts(&visit, rules));
-        let route = self.routes.open(&visit.job, &no_sockets).await;
+        let route = self.routes.open(&visit.first_url, visit.job.is_listed(), &no_sockets).await;
         let watch = Arc::new(Watch {
             cdp: chromium.cdp.clone(),
             setup,
@@ -138,8 +144,7 @@ impl Browser {
             rules,
             keep_scripts: visit.job.keep_scripts,
             probe: visit.job.probe,
-            dialog_found: self.dialog_found.clone(),
-            fields_found: self.fields_found.clone(),
+            found: self.found.clone(),
             runtime: tokio::runtime::Handle::current(),
             state: <_>::default(),
             changed: <_>::default(),
@@ -219,7 +224,7 @@ async fn in_new_context(
         watch.rescue().await;
     }
     match chromium.ask("Storage.getCookies", context.clone()).await {
-        Ok(jar) => visit.cookies = jar["cookies"].as_array().into_iter().flatten().map(cookie).collect(),
+        Ok(jar) => visit.cookies = jar::cookies(&jar),
         Err(_) => ended = Err(died()),
     }
     if ended.as_ref().is_err_and(|failure| failure.reason == DIED) {
@@ -238,16 +243,4 @@ pub fn first_url(entry: &str) -> String {
 
 fn has_scheme(entry: &str) -> bool {
     entry.starts_with("http://") || entry.starts_with("https://")
-}
-
-fn cookie(cookie: &Value) -> Cookie {
-    let text = |key: &str| cookie[key].as_str().unwrap_or_default().to_owned();
-    Cookie {
-        name: text("name"),
-        value: text("value"),
-        domain: text("domain"),
-        expires: cookie["expires"].as_f64().filter(|expires| *expires > 0.0).map(|expires| expires as i64),
-        http_only: cookie["httpOnly"] == true,
-        same_site: text("sameSite"),
-    }
 }

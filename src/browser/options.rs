@@ -32,7 +32,8 @@ pub struct Options {
     /// The Chromium or Chrome to run [default: the headless shell, or else any that is installed]
     #[arg(long, value_name = "PATH")]
     pub browser: Option<PathBuf>,
-    /// Visits at a time [default: 4 for each core, as far as memory allows]
+    /// Visits at a time [default: 4 for each core, or in a crawl up to 8 while cores are idle, as far as
+    /// memory allows]
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// The longest that one visit may take [default: 45 for each page]
@@ -57,6 +58,15 @@ pub struct Options {
 
 impl Options {
     pub fn jobs(&self) -> usize {
+        self.jobs_at(JOBS_PER_CORE)
+    }
+
+    /// How many visits a crawl may have under way while its cores are idle.
+    pub(crate) fn most_jobs(&self) -> usize {
+        self.jobs_at(2 * JOBS_PER_CORE)
+    }
+
+    fn jobs_at(&self, per_core: usize) -> usize {
         self.jobs.map(usize::from).unwrap_or_else(|| {
             let cores = std::thread::available_parallelism().map_or(1, usize::from);
             let memory = MemoryRefreshKind::nothing().with_ram();
@@ -67,7 +77,7 @@ impl Options {
                     .min(system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory))
             });
             let fitting = free / MEMORY_PER_JOB;
-            (cores * JOBS_PER_CORE).min(fitting as usize).max(1)
+            (cores * per_core).min(fitting as usize).max(1)
         })
     }
 

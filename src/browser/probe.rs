@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
 use super::cdp::BROWSER;
-use super::consent::ROOTS;
+use super::consent::FrameRoots;
 use super::outcome::{self, Failure};
 use super::read::RESTLESS;
 use super::state::QUIET_AFTER_CODE;
-use super::tab::{STUCK, Tab};
+use super::tab::{STUCK, Tab, with_roots};
 use super::time::Stretch;
 use super::watch::Watch;
 use crate::visit::{Consent, ConsentOutcome, Kind, Outline, Probe, Status, Visit};
@@ -100,7 +100,7 @@ impl Tab {
             self.watch.cdp.send(BROWSER, "Storage.getCookies", json!({ "browserContextId": self.context }));
         let jar =
             jar.value().await.map_err(|_| Failure::new(Status::Failed, "the cookies could not be read"))?;
-        let cookies = jar["cookies"].as_array().into_iter().flatten().map(super::cookie).collect();
+        let cookies = super::jar::cookies(&jar);
         let state = &mut *self.watch.state();
         state.requests.before_consent = Some(state.requests.count());
         let calls = state.calls.clone().finish(&state.scripts, &mut state.room);
@@ -115,8 +115,7 @@ impl Tab {
         if !self.watch.probe.clicking || !self.go_offline().await {
             return Ok(());
         }
-        let next =
-            format!("() => ({})(() => ({ROOTS})([]))", include_str!("../../instrumentation/buttons.js"));
+        let next = with_roots(include_str!("../../instrumentation/buttons.js"), "roots");
         let counts = || {
             let state = self.watch.state();
             (state.pop_ups, state.errors.len())
@@ -166,32 +165,38 @@ impl Tab {
     /// For each page, once it has been read.
     pub async fn inspect(&self, visit: &mut Visit) -> Result<(), Failure> {
         if self.watch.probe.outline {
-            let script = include_str!("../../instrumentation/outline.js");
-            let Outline { links, forms } =
-                self.call(&format!("() => ({script})(({ROOTS})([]))")).await?.unwrap_or_default();
+            let outline = with_roots(include_str!("../../instrumentation/outline.js"), "roots()");
+            let Outline { links, forms } = self.call(&outline).await?.unwrap_or_default();
             visit.outline.links.extend(links);
             visit.outline.forms.extend(forms);
         }
         if self.watch.probe.typing { self.type_markers(visit).await } else { Ok(()) }
     }
 
+    /// Takes a step of `instrumentation/fields.js` in one frame.
+    async fn with_fields(&self, (session, frame, roots): &FrameRoots, step: &str) -> Option<String> {
+        let call = with_roots(include_str!("../../instrumentation/fields.js"), &format!("roots, '{step}'"));
+        timeout(STUCK, self.call_in(session, frame, &call, roots)).await.ok().flatten()
+    }
+
+    /// For each of `frames`, whether it has a field to type into.
+    pub async fn find_fields(&self, frames: &[FrameRoots]) -> Vec<bool> {
+        let looks = frames.iter().map(async |frame| self.with_fields(frame, "look").await.is_some());
+        let has_field = join_all(looks).await;
+        self.watch.found.send_modify(|found| found.field |= has_field.contains(&true));
+        has_field
+    }
+
     /// Types as a person would, in the page and then in its frames, and never presses Enter.
     async fn type_markers(&self, visit: &mut Visit) -> Result<(), Failure> {
         let (frames, before) = (self.frames(), visit.fields_typed);
-        let step = async |(session, frame, roots): &(String, String, Vec<String>), step: &str| {
-            let script = include_str!("../../instrumentation/fields.js");
-            let call = format!("(...closed) => ({script})(() => ({ROOTS})(closed), '{step}')");
-            timeout(STUCK, self.call_in::<String>(session, frame, &call, roots)).await.ok().flatten()
-        };
-        let in_all = |name| join_all(frames.iter().map(move |frame| step(frame, name)));
-        let found = in_all("look").await;
-        if found.iter().any(Option::is_some) {
-            self.watch.fields_found.notify_one();
-            in_all("guard").await;
+        let has_field = self.find_fields(&frames).await;
+        if has_field.contains(&true) {
+            join_all(frames.iter().map(|frame| self.with_fields(frame, "guard"))).await;
         }
-        for (frame, _) in frames.iter().zip(found).filter(|(_, found)| found.is_some()) {
+        for (frame, _) in frames.iter().zip(has_field).filter(|(_, has_field)| *has_field) {
             while visit.fields_typed < before + MOST_FIELDS
-                && let Some(kind) = step(frame, "next").await
+                && let Some(kind) = self.with_fields(frame, "next").await
             {
                 for key in if kind == "email" { Probe::EMAIL } else { Probe::TEXT }.chars() {
                     for event in key_events(key) {
@@ -200,7 +205,7 @@ impl Tab {
                 }
                 visit.fields_typed += 1;
             }
-            step(frame, "leave").await;
+            self.with_fields(frame, "leave").await;
         }
         if visit.fields_typed == before {
             return Ok(());

@@ -10,6 +10,9 @@ use tempfile::TempDir;
 
 use super::cdp::Connection;
 
+/// Holds the queue's `USER:PASSWORD` or token, which on the command line the machine's other users could
+/// read. So could a page that took over its process, if the browser inherited it.
+pub const QUEUE_LOGIN: &str = "TRACKHOUND_QUEUE_LOGIN";
 /// Lines of the browser's standard error that are kept, to explain a failed start.
 const LOG_LINES: usize = 40;
 
@@ -31,8 +34,7 @@ impl Process {
         child.arg("--remote-debugging-pipe").arg(format!("--user-data-dir={}", profile.path().display()));
         child
             .env("TZ", time_zone())
-            // A page that took over its process could read the queue's password there.
-            .env_remove("TRACKHOUND_QUEUE_LOGIN")
+            .env_remove(QUEUE_LOGIN)
             .args(flags)
             .stdin(Stdio::null())
             .stdout(Stdio::null())
@@ -118,7 +120,7 @@ fn command(
         FdMapping { parent_fd: pipes.0.try_clone()?.into(), child_fd: 3 },
         FdMapping { parent_fd: pipes.1.try_clone()?.into(), child_fd: 4 },
     ])?;
-    // SAFETY: the closure makes one system call, and allocates nothing.
+    // SAFETY: the closure only makes system calls, and allocates nothing.
     unsafe {
         command.pre_exec(|| {
             schedule_in_batches();

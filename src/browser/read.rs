@@ -35,6 +35,10 @@ impl Tab {
                         .await;
                 self.catch_up(RESTLESS).await?;
                 page.clone_from(&self.watch.state().top.url);
+                self.watch.found.send_modify(|found| found.page = true);
+                if self.watch.probe.then_accept && self.watch.probe.typing {
+                    self.find_fields(&self.frames()).await;
+                }
             }
             let has_answered = visit.consent == ConsentOutcome::NoDialog && {
                 visit.consent = self.answer_dialog(visit.job.consent).await?;
@@ -75,6 +79,12 @@ impl Tab {
     async fn gesture(&self, turn: usize) -> Result<bool, Failure> {
         let gestures = self.watch.state().calls.gestures;
         let moves = if gestures.pointer { 4 } else { usize::from(turn == 0) };
+        if gestures.pointer {
+            // With the inspector's overlay on, a move is delivered at once and not with the next frame.
+            for domain in ["DOM.enable", "Overlay.enable"] {
+                self.watch.cdp.send(&self.session, domain, json!({}));
+            }
+        }
         for (place, kind) in
             std::iter::repeat_n("mouseMoved", moves).chain(gestures.wheel.then_some("mouseWheel")).enumerate()
         {

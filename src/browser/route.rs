@@ -14,11 +14,11 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Options, first_url, replay};
+use super::{Options, replay};
 use crate::net::{
     Dns, Guard, PRIVATE_NAMES, Player, Refusal, Replay, Tap, is_private_host, private_networks,
 };
-use crate::visit::{Job, Visit, domain_of_host, host_of};
+use crate::visit::{Visit, domain_of_host, host_of, is_within};
 
 /// Hosts of one site whose CNAME chains are looked up, and how long that may take.
 const MOST_HOSTS: usize = 50;
@@ -123,13 +123,14 @@ impl Routes {
         format!("--host-resolver-rules=MAP {} {host}, MAP * ~NOTFOUND", self.gateway)
     }
 
-    /// No WebSocket reaches `no_sockets` or their subdomains.
-    pub async fn open(&self, job: &Job, no_sockets: &[&str]) -> Result<Route> {
-        let listed_host = &host_of(&first_url(&job.entry)).unwrap_or_default();
-        let public_only = self.public_only || !job.is_listed();
+    /// For a visit to `url`, which may be private only if the operator `is_listing` it. No WebSocket
+    /// reaches `no_sockets` or their subdomains.
+    pub async fn open(&self, url: &str, is_listing: bool, no_sockets: &[&str]) -> Result<Route> {
+        let listed_host = &host_of(url).unwrap_or_default();
+        let public_only = self.public_only || !is_listing;
         // Chromium's own exception for loopback goes first, since the last rule that matches wins.
         let mut refused = vec!["<-loopback>".to_owned()];
-        for host in no_sockets.iter().filter(|host| !self.gateway.ends_with(**host)) {
+        for host in no_sockets.iter().filter(|host| !is_within(&self.gateway, host)) {
             refused.extend(["ws://", "ws://*.", "wss://", "wss://*."].map(|start| format!("{start}{host}")));
         }
         let (mut guard, mut player) = (None, None);

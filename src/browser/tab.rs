@@ -131,8 +131,7 @@ impl Tab {
         let world = match known {
             Some(world) => world,
             None => {
-                send("Page.createIsolatedWorld", json!({ "frameId": frame })).await?["executionContextId"]
-                    .as_i64()?
+                self.watch.own_world(session, frame).value().await.ok()?["executionContextId"].as_i64()?
             }
         };
         self.watch.state().realm_in(session, frame)?.world = Some(world);
@@ -182,7 +181,16 @@ impl Tab {
             self.ask("Fetch.enable", json!({})).await?;
         }
         self.navigate("about:blank", Some("")).await?;
-        self.settle(Patience::Some, Instant::now()).await;
+        if for_good {
+            self.settle(Patience::Some, Instant::now()).await;
+        }
         Ok(())
     }
+}
+
+/// A function for [`Tab::call_in`] that calls `script`. In its `arguments`, `roots()` lists the document
+/// and its shadow roots.
+pub fn with_roots(script: &str, arguments: &str) -> String {
+    let roots = include_str!("../../instrumentation/roots.js");
+    format!("(...closed) => ((roots) => ({script})({arguments}))(() => ({roots})(closed))")
 }

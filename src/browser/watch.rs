@@ -7,7 +7,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use serde_json::json;
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
+use tokio::sync::watch::Sender;
 
+use super::Found;
 use super::cdp::{Connection, Event};
 use super::outcome::Failure;
 use super::record::Parsed;
@@ -27,8 +29,7 @@ pub struct Watch {
     pub rules: Option<Matcher>,
     pub keep_scripts: bool,
     pub probe: Probe,
-    pub dialog_found: Arc<Notify>,
-    pub fields_found: Arc<Notify>,
+    pub found: Sender<Found>,
     pub runtime: Handle,
     pub state: Mutex<State>,
     /// Signalled after every event.

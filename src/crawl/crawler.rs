@@ -1,6 +1,7 @@
 //! Runs jobs in parallel, and stores each visit as it finishes.
 
 use std::io::IsTerminal;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
@@ -11,6 +12,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::cluster::{Coordinator, QueueOptions};
 use super::outage::Outage;
+use super::pace::Pace;
 use super::progress::{self, say};
 use super::queue::{Attempt, Queue};
 use super::retry::{LONGEST_PAUSE, may_pass, pause_after};
@@ -22,7 +24,7 @@ use crate::visit::{Job, Pass, Status, Visit};
 
 /// How often progress is written where there is no terminal to draw a bar on.
 const LOG_EVERY: Duration = Duration::from_secs(30);
-/// How soon it is noticed that more workers have come.
+/// How soon it is noticed that there is room for more visits.
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 
 /// Who makes the visits: this machine's browser, or the workers of a queue.
@@ -70,9 +72,9 @@ impl Drop for Crawler {
 impl Crawler {
     /// With one browser on this machine, which starts with the first visit. Fails if there is none to run.
     pub fn new(options: browser::Options) -> Result<Self> {
-        let (runtime, jobs) = (super::runtime()?, options.jobs());
+        let (runtime, pace) = (super::runtime()?, Pace::new(options.jobs(), options.most_jobs()));
         let browser = runtime.block_on(async { Browser::new(options) })?.into();
-        Ok(Self { visitor: Visitor::Here { browser, jobs }, runtime })
+        Ok(Self { visitor: Visitor::Here { browser, pace: Mutex::new(pace).into() }, runtime })
     }
 
     /// Does the jobs that `store` does not answer yet, so a run that was cut off resumes. A visit
@@ -176,7 +178,7 @@ impl<'a> Run<'a> {
         self.bar.enable_steady_tick(Duration::from_millis(500));
         let mut out = JoinSet::new();
         loop {
-            let room = self.visitor.room();
+            let room = self.visitor.room(out.len());
             while out.len() < room {
                 let Some(Attempt { job, earlier }) = self.queue.take() else { break };
                 let visitor = self.visitor.clone();

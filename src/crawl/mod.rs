@@ -3,6 +3,7 @@
 pub mod cluster;
 mod crawler;
 mod outage;
+mod pace;
 pub mod progress;
 mod queue;
 mod retry;

@@ -1,16 +1,17 @@
 //! Who makes a crawl's visits.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 
 use super::cluster::Coordinator;
+use super::pace::Pace;
 use crate::browser::Browser;
 use crate::visit::{Job, Visit};
 
 #[derive(Clone)]
 pub enum Visitor {
-    Here { browser: Arc<Browser>, jobs: usize },
+    Here { browser: Arc<Browser>, pace: Arc<Mutex<Pace>> },
     Cluster(Arc<Coordinator>),
 }
 
@@ -22,10 +23,10 @@ impl Visitor {
         }
     }
 
-    /// How many visits to have under way. It changes as workers come and go.
-    pub fn room(&self) -> usize {
+    /// How many visits to have under way. It changes with the load, and as workers come and go.
+    pub fn room(&self, under_way: usize) -> usize {
         match self {
-            Self::Here { jobs, .. } => *jobs,
+            Self::Here { pace, .. } => pace.lock().unwrap().room(under_way),
             Self::Cluster(coordinator) => coordinator.room(),
         }
     }

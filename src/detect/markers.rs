@@ -10,7 +10,7 @@ use super::cookie::CookieLine;
 use super::exchange::{body_bytes, is_kept, is_public, parameters};
 use super::layers::peeled;
 use crate::parties::Site;
-use crate::visit::{Kind, Request, Visit, domain_of, domain_of_host, host_of, shape, without_query};
+use crate::visit::{Kind, Request, Visit, cut, domain_of, domain_of_host, host_of, shape, without_query};
 
 /// Runs of the page's text that are looked for, and how many of them make a copy of the page.
 const TEXT_RUNS: usize = 24;
@@ -57,7 +57,7 @@ pub struct Markers<'a> {
 impl<'a> Markers<'a> {
     pub fn of(visit: &'a Visit, site: &Site) -> Self {
         let title = visit.device.get("title").map_or("", String::as_str);
-        let runs = visit.look.iter().flat_map(|look| &look.text).map(|run| start(run.trim(), 40));
+        let runs = visit.look.iter().flat_map(|look| &look.text).map(|run| cut(run.trim(), 40));
         let mut text: Vec<_> =
             runs.filter(|run| run.len() >= 12 && !title.contains(run)).take(TEXT_RUNS).collect();
         text.sort_unstable();
@@ -149,10 +149,6 @@ fn holds_size(text: &str, size: &str) -> bool {
             .any(|(at, _)| !text[..at].ends_with(joins) && !text[at + number.len()..].starts_with(joins))
     };
     size.split_once('x').is_some_and(|(width, height)| stands_alone(width) && stands_alone(height))
-}
-
-fn start(text: &str, bytes: usize) -> &str {
-    &text[..text.floor_char_boundary(bytes)]
 }
 
 /// MD5, SHA-1 and SHA-256, in hexadecimal.
@@ -259,7 +255,7 @@ fn readings(visit: &Visit) -> Vec<(String, &str)> {
         }
         for value in values.iter().filter(|value| value.len() >= 20) {
             // Every picture starts alike.
-            let plain = if is_picture { value.get(80..140) } else { Some(start(value, 60)) };
+            let plain = if is_picture { value.get(80..140) } else { Some(cut(value, 60)) };
             let forms = hashes(value).into_iter().chain(plain.map(|plain| plain.replace('+', " ")));
             readings.extend(forms.map(|form| (form, api.as_str())));
         }

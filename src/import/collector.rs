@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::requests::{is_web, outcome};
-use crate::visit::{Calls, Cookie, Job, Kind, Observer, Request, Response, Visit};
+use crate::visit::{Calls, Cookie, Job, Kind, Observer, Request, Response, Visit, without_fragment};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -83,7 +83,7 @@ pub fn visit(json: &str) -> Result<Visit> {
         .filter(|recorded| is_web(&recorded.url) && recorded.r#type != "Preflight")
         .map(request)
         .collect();
-    let final_url = is_web(&file.final_url).then(|| without_fragment(file.final_url));
+    let final_url = is_web(&file.final_url).then(|| address(file.final_url));
     let page = mark_pages(&mut requests, final_url.as_deref());
     let (status, reason) = outcome(page.map(|at| &requests[at]), final_url.is_some(), file.timeout);
     Ok(Visit {
@@ -102,8 +102,8 @@ pub fn visit(json: &str) -> Result<Visit> {
     })
 }
 
-fn without_fragment(mut url: String) -> String {
-    url.truncate(url.find('#').unwrap_or(url.len()));
+fn address(mut url: String) -> String {
+    url.truncate(without_fragment(&url).len());
     url
 }
 
@@ -111,11 +111,11 @@ fn request(recorded: FileRequest) -> Request {
     let kind = Kind::from_devtools(&recorded.r#type);
     let headers = recorded.response_headers.into_iter().flatten();
     Request {
-        url: without_fragment(recorded.url),
+        url: address(recorded.url),
         kind,
         method: recorded.method.unwrap_or_else(|| "GET".into()),
-        initiators: recorded.initiators.into_iter().map(without_fragment).collect(),
-        redirected_from: recorded.redirected_from.map(without_fragment),
+        initiators: recorded.initiators.into_iter().map(address).collect(),
+        redirected_from: recorded.redirected_from.map(address),
         response: recorded.status.map(|status| Response {
             status,
             headers: headers.map(|(name, value)| (name.to_ascii_lowercase(), value)).collect(),
@@ -166,11 +166,11 @@ fn calls(apis: Apis) -> Vec<Calls> {
     let mut scripts = BTreeMap::<String, BTreeMap<String, Vec<String>>>::new();
     for (script, counts) in apis.call_stats {
         let names = counts.keys().map(|name| (api_name(name), Vec::new()));
-        scripts.entry(without_fragment(script)).or_default().extend(names);
+        scripts.entry(address(script)).or_default().extend(names);
     }
     for call in apis.saved_calls {
         if let Some(Value::String(value)) = call.arguments.into_iter().next() {
-            let apis = scripts.entry(without_fragment(call.source)).or_default();
+            let apis = scripts.entry(address(call.source)).or_default();
             apis.entry(api_name(&call.description)).or_default().push(value);
         }
     }

@@ -124,12 +124,14 @@ pub fn audit(
 async fn other_scheme(browser: &Browser, entry: &str) -> Option<Visit> {
     let url = Url::parse(&browser::first_url(entry)).ok().filter(|url| url.port().is_none())?;
     let entry = format!("{}://{}/", if url.scheme() == "https" { "http" } else { "https" }, url.host_str()?);
+    // Until then the cores are busy.
+    browser.until(|found| found.page).await;
     let probe = Probe { arrival_only: true, ..Probe::default() };
     browser.visit(Job { entry, block: vec!["*".into()], probe, ..Job::default() }).await.ok()
 }
 
-/// Rejecting takes longest, so it goes first, and is the ordinary visit if no dialog comes. The others
-/// begin as soon as one is found.
+/// Rejecting takes longest, so it goes first, and is the ordinary visit if no dialog comes. The load
+/// that accepts is nearly as long, so it does not wait to learn whether it is needed.
 async fn loads(browser: &Browser, job: &Job, at_once: usize) -> Result<Vec<(Stage, Visit)>> {
     let turns = Semaphore::new(at_once.min(4));
     let load = async |stage| {
@@ -153,18 +155,18 @@ async fn loads(browser: &Browser, job: &Job, at_once: usize) -> Result<Vec<(Stag
         load(Stage::AfterReject).await
     };
     let others = async {
-        tokio::select! {
-            biased;
-            () = browser.dialog_found() => {}
-            _ = rejected => return Ok(Vec::new()),
-        }
-        let needs_two = async {
-            if job.further_pages == 0 {
-                browser.fields_found().await;
-            }
+        let needs_two = browser.until(|found| found.dialog && (found.field || job.further_pages > 0));
+        let accepting = async {
+            browser.until(|found| found.dialog).await;
+            load(Stage::AfterAccept).await
         };
-        let (before, after) =
-            before_and_after(load(Stage::BeforeConsent), needs_two, load(Stage::AfterAccept)).await?;
+        let mut both = pin!(before_and_after(load(Stage::BeforeConsent), needs_two, accepting));
+        let (before, after) = tokio::select! {
+            biased;
+            () = browser.until(|found| found.dialog) => both.await?,
+            _ = rejected => return Ok(Vec::new()),
+            both = &mut both => both?,
+        };
         Ok(vec![(Stage::BeforeConsent, before), (Stage::AfterAccept, after)])
     };
     let (first, gpc, mut visits) = try_join3(reject, load(Stage::Gpc), others).await?;

@@ -43,6 +43,11 @@ pub fn parents(host: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(host), |host| Some(host.split_once('.')?.1))
 }
 
+/// Whether `host` is `parent` or lies under it.
+pub fn is_within(host: &str, parent: &str) -> bool {
+    host.strip_suffix(parent).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+}
+
 /// The address up to its query or fragment.
 pub fn without_query(url: &str) -> &str {
     &url[..memchr::memchr2(b'?', b'#', url.as_bytes()).unwrap_or(url.len())]

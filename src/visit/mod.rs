@@ -23,7 +23,7 @@ use sha2::{Digest, Sha256};
 pub use calls::{Attribution, Calls};
 pub use cookie_line::CookieLine;
 pub use domain::{
-    domain_of, domain_of_host, host_of, parents, split_scheme, without_fragment, without_query,
+    domain_of, domain_of_host, host_of, is_within, parents, split_scheme, without_fragment, without_query,
 };
 pub use headers::Headers;
 pub use job::{Consent, Job, Pass};
@@ -138,4 +138,9 @@ pub struct Cookie {
 /// SHA-256 in hexadecimal, as in [`Response::hash`].
 pub fn fingerprint(bytes: impl AsRef<[u8]>) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The start of a text, up to `most` bytes.
+pub fn cut(text: &str, most: usize) -> &str {
+    &text[..text.floor_char_boundary(most)]
 }

@@ -71,17 +71,13 @@ pub fn export(list: &List, format: Format, limit: Option<usize>, out: &mut dyn W
     list.rules.truncate(format.limit().min(limit.unwrap_or(usize::MAX)));
     match format {
         Format::Abp => abp::write(&list, out)?,
-        Format::Dnr => write_json(&browsers::declarative_net_request(&list), out)?,
-        Format::Safari => write_json(&browsers::content_blocker(&list), out)?,
-        Format::Json => write_json(&list, out)?,
+        Format::Dnr => render::write_json(out, &browsers::declarative_net_request(&list))?,
+        Format::Safari => render::write_json(out, &browsers::content_blocker(&list))?,
+        Format::Json => render::write_json(out, &list)?,
         Format::Csv => write_csv(&list, out)?,
         _ => dns::write(&list, format, out)?,
     }
     Ok(LeftOut { unfit_for_dns: all - fit, over_limit: fit - list.rules.len() })
-}
-
-fn write_json(value: &impl serde::Serialize, out: &mut dyn Write) -> Result<()> {
-    Ok(writeln!(out, "{}", serde_json::to_string_pretty(value)?)?)
 }
 
 fn write_csv(list: &List, out: &mut dyn Write) -> Result<()> {

@@ -10,9 +10,6 @@ use super::address::{Address, Discreet};
 use super::wire::BEAT;
 use crate::crawl::progress::say;
 
-/// Holds `USER:PASSWORD` or a token, which on the command line the machine's other users could read.
-const LOGIN_VARIABLE: &str = "TRACKHOUND_QUEUE_LOGIN";
-
 /// The NATS server of a cluster. The default is no cluster.
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -57,7 +54,7 @@ impl QueueOptions {
         });
 
         let from_variable =
-            std::env::var(LOGIN_VARIABLE).ok().filter(|login| !login.is_empty()).map(|login| {
+            std::env::var(crate::browser::QUEUE_LOGIN).ok().filter(|login| !login.is_empty()).map(|login| {
                 login
                     .split_once(':')
                     .map_or((login.clone(), None), |(user, password)| (user.into(), Some(password.into())))

@@ -8,7 +8,7 @@ use url::{Position, Url};
 
 use super::capture::Capture;
 use super::lookup::{History, Listed};
-use super::record::{PIXEL, Record};
+use super::record::{PIXEL, Record, first_value};
 
 /// Headers about a connection or a coding that is gone, and those that would have the browser make
 /// reports or insist on certificates.
@@ -38,9 +38,8 @@ pub struct Asked {
 }
 
 impl Asked {
-    /// A header's value, or the empty string.
     pub fn header(&self, wanted: &str) -> &str {
-        self.headers.iter().find(|(name, _)| name == wanted).map_or("", |(_, value)| value)
+        first_value(&self.headers, wanted)
     }
 
     fn is_document(&self) -> bool {

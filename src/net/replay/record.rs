@@ -22,10 +22,14 @@ pub struct Record {
     pub is_raw: bool,
 }
 
+/// The first value of a header, or the empty string.
+pub fn first_value<'a>(headers: &'a [(String, String)], wanted: &str) -> &'a str {
+    headers.iter().find(|(name, _)| name == wanted).map_or("", |(_, value)| value)
+}
+
 impl Record {
-    /// The first value of a header, or the empty string.
     pub fn header(&self, wanted: &str) -> &str {
-        self.headers.iter().find(|(name, _)| name == wanted).map_or("", |(_, value)| value)
+        first_value(&self.headers, wanted)
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<String>) {
