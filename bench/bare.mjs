@@ -15,6 +15,7 @@ const FLAGS = `--no-startup-window --no-first-run --disable-background-networkin
   --disable-field-trial-config --disable-dev-shm-usage --disable-gpu --enable-unsafe-swiftshader --disable-quic
   --disable-features=RenderDocument,BackForwardCache,PaintHolding --window-size=1284,812
   --v8-cache-options=none --disable-blink-features=AutomationControlled
+  --js-flags=--no-sparkplug,--invocation-count-for-maglev=2000,--invocation-count-for-turbofan=10000
   --ignore-certificate-errors`.split(/\s+/);
 
 const [sitesFile, proxy, jobs] = process.argv.slice(2);

@@ -1,7 +1,7 @@
 // Times trackhound, an uninstrumented browser and a peer on one test web, and prints a table.
 
 import { execFileSync } from "node:child_process";
-import { chmodSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
@@ -15,12 +15,12 @@ const JOBS_PER_CORE = 4;
 const USAGE = `usage: node bench/run.mjs [OPTIONS]
 
   --web npm|heavy    the web to crawl [npm]
-  --sites N          only its first N sites
+  --sites N          how many sites; past the 40 of the web, they are copies under new names [40]
   --run NAMES        any of crawl,generate,bare,peer [all; peer needs --peer]
   --peer COMMAND     a shell command with {sites}, {out} and {proxy} in it
   --latency MS,...   added to every response [0,80]
   --repeats N        rounds, in each of which every contender runs once [3]
-  --jobs N           sites at a time for trackhound and the bare browser [${JOBS_PER_CORE} a core]
+  --jobs N           sites at a time for trackhound and the bare browser [its own; ${JOBS_PER_CORE} a core]
   --trackhound PATH  [target/release/trackhound]
   --server PATH      [target/debug/examples/serve_web]`;
 
@@ -32,7 +32,7 @@ function refuse(reason) {
 function readOptions() {
   const defaults = {
     web: "npm",
-    sites: undefined,
+    sites: "40",
     run: undefined,
     peer: undefined,
     latency: "0,80",
@@ -77,11 +77,21 @@ for (const name of contenders) if (!commands[name]) refuse(`cannot run "${name}"
 
 function buildWeb() {
   execFileSync(process.execPath, [join(ROOT, "tests/npm-web/build.mjs"), web]);
-  const sites = readFileSync(join(web, "sites.txt"), "utf8").trim().split("\n").slice(0, options.sites);
+  const built = readFileSync(join(web, "sites.txt"), "utf8").trim().split("\n");
   // A `no-store` answer that the page leaves unread never finishes loading. A peer that waits for an
   // idle network would sit out its time-out there, and that would be all the benchmark measured.
-  const routes = join(web, "routes.json");
-  writeFileSync(routes, readFileSync(routes, "utf8").replaceAll("no-store", "no-cache"));
+  const routesFile = join(web, "routes.json");
+  const routes = JSON.parse(readFileSync(routesFile, "utf8").replaceAll("no-store", "no-cache"));
+  const sites = Array.from({ length: Number(options.sites) }, (_, n) => {
+    if (n < built.length) return built[n];
+    const { host } = new URL(built[n % built.length]);
+    const copy = `${n}-${host}`;
+    cpSync(join(web, host), join(web, copy), { recursive: true });
+    const own = routes.filter(({ url }) => url.startsWith(`${host}/`));
+    routes.push(...own.map((route) => ({ ...route, url: `${n}-${route.url}` })));
+    return `https://${copy}/`;
+  });
+  writeFileSync(routesFile, JSON.stringify(routes));
   if (options.web === "heavy") makeHeavy(web, sites);
   writeFileSync(sitesFile, `${sites.join("\n")}\n`);
   return sites.length;
