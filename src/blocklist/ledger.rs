@@ -131,7 +131,7 @@ pub struct Entries {
 }
 
 impl Entries {
-    pub fn of(visit: &Visit, sightings: Vec<Sighting>, parties: &Parties) -> Self {
+    pub fn of(visit: &Visit, sightings: &[Sighting], parties: &Parties) -> Self {
         let is_tracking = |sighting: &&Sighting| matches!(sighting.role, Role::Tracking | Role::Spared(_));
         let scripts: FxHashSet<_> = (sightings.iter().filter(is_tracking))
             .filter(|sighting| sighting.request.kind == Kind::Script)
@@ -149,7 +149,7 @@ impl Entries {
         let could_get_rules = |(sighting, _): &(&Sighting, u64)| {
             sighting.role != Role::FirstParty || parties.is_judged(domain_of_host(&sighting.host))
         };
-        let hands = hands(&visit.site().unwrap_or_default(), &sightings);
+        let hands = hands(&visit.site().unwrap_or_default(), sightings);
         let endpoints = sightings.iter().zip(hands).filter(could_get_rules).map(|(sighting, hand)| {
             let tracks = sighting.role == Role::Tracking;
             let vouched = tracks

@@ -1,7 +1,7 @@
 //! From verdicts to a list that is safe to subscribe to.
 //!
 //! Each request gets a [`Role`]; a [`Ledger`] totals them by address; a [`Chooser`] picks patterns;
-//! a [`Verifier`] runs those over every request again. A [`Case`] finds what a broken page needs.
+//! a [`Verifier`] runs those over every [`Docket`] of requests. A [`Case`] finds what a broken page needs.
 //! A wrong rule costs more than a missed one, so whatever is in doubt is [`Held`] for review.
 
 mod breakage;
@@ -11,6 +11,7 @@ mod compare;
 mod culprit;
 mod damage;
 mod diff;
+mod docket;
 mod export;
 mod ledger;
 mod list;
@@ -30,6 +31,7 @@ pub use choose::{Choice, Chooser};
 pub use compare::{Against, Comparer, Comparison, DomainRow, Miss};
 pub use culprit::{Case, Finding};
 pub use diff::Diff;
+pub use docket::Docket;
 pub use export::{Format, LeftOut, export};
 pub use ledger::{Entries, Ledger};
 pub use list::{Evidence, Held, List, Rule, Scope};

@@ -21,11 +21,15 @@ use crate::visit::{Kind, Request, Response, Visit, without_query};
 /// commonest are believed. A page cannot have every word hidden by calling it a town.
 const PLACES_OF_A_KIND: usize = 3;
 
+const KINDS: &str = "city|town|locality|region|province|county|country|isp";
+/// Rules out most texts many times faster than [`PLACE`] can.
+static KIND: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!("(?i-u){KINDS}")).expect("a valid expression"));
 /// A kind of place, then its name: in a query, a path, JSON or a cookie, and perhaps percent-encoded.
 static PLACE: LazyLock<Regex> = LazyLock::new(|| {
     let quote = r#"(?:\\?"|%22)?"#;
     Regex::new(&format!(
-        r"(?-u)(?:^|[^A-Za-z]|%2[26C]|%3F|(?i:geo|user|client))(?i)(city|town|locality|region|province|county|country|isp)(?:_?name)?{quote}(?:[:=/]|%3A|%3D) ?{quote}([a-z]+(?:(?:[ +_-]|%20)[a-z]+)*)"
+        r"(?-u)(?:^|[^A-Za-z]|%2[26C]|%3F|(?i:geo|user|client))(?i)({KINDS})(?:_?name)?{quote}(?:[:=/]|%3A|%3D) ?{quote}([a-z]+(?:(?:[ +_-]|%20)[a-z]+)*)"
     ))
     .expect("a valid expression")
 });
@@ -48,6 +52,7 @@ impl Clues {
         let texts = sent.chain(stored.iter().copied().chain(written).map(String::as_bytes));
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         let places = texts
+            .filter(|text| KIND.is_match(text))
             .flat_map(|text| PLACE.captures_iter(text))
             .map(|found| found.extract().1.map(|bytes| letters(&text(bytes))).into());
         let zone = visit.device.get("time zone").and_then(|zone| zone.rsplit_once('/'));
@@ -100,7 +105,8 @@ impl Private {
     pub fn hide<'a>(&self, url: &'a str, kind: Kind) -> Cow<'a, str> {
         let address = without_query(url);
         let path = shown::path_of(address);
-        let hidden: SmallVec<[_; 12]> = path.split('/').map(|segment| self.segment(segment, kind)).collect();
+        let hidden: SmallVec<[_; 12]> =
+            shape::segments(path).map(|segment| self.segment(segment, kind)).collect();
         if hidden.iter().all(|segment| matches!(segment, Cow::Borrowed(_))) {
             return url.into();
         }
@@ -117,12 +123,17 @@ impl Private {
         shown::shown(&self.hide(url, kind))
     }
 
+    /// A request's, whichever of those it is.
+    pub(super) fn address(&self, url: &str, kind: Kind) -> String {
+        if kind == Kind::Script && !url.contains('?') { self.script(url) } else { self.request(url, kind) }
+    }
+
     fn segment<'a>(&self, segment: &'a str, kind: Kind) -> Cow<'a, str> {
         let (stem, extension) = shape::split_extension(shape::before_values(segment));
         let is_place = |word: &str| self.names.iter().any(|name| name.eq_ignore_ascii_case(word));
         let mut words = shape::runs(stem, |byte| byte.is_ascii_alphanumeric());
         let is_private = words.any(|word| is_place(word) || self.identifiers.contains(word))
-            || (stem.contains([' ', '+', '_', '-', '%']) && is_place(&letters(stem)))
+            || (stem.contains([' ', '+', '_', '-', '%']) && self.names.iter().any(|name| name.bytes().eq(letters_of(stem))))
             // Programmers write `Scripts` too, but seldom in the address of a report.
             || (kind != Kind::Script && extension.is_empty() && is_proper_name(stem));
         if is_private { format!("*{}", &segment[stem.len()..]).into() } else { segment.into() }
@@ -154,8 +165,9 @@ fn is_proper_name(text: &str) -> bool {
 
 /// The same for `New%20York` and `new-york`.
 fn letters(text: &str) -> String {
-    percent_decode_str(text)
-        .filter(u8::is_ascii_alphabetic)
-        .map(|b| char::from(b.to_ascii_lowercase()))
-        .collect()
+    letters_of(text).map(char::from).collect()
+}
+
+fn letters_of(text: &str) -> impl Iterator<Item = u8> {
+    percent_decode_str(text).filter(u8::is_ascii_alphabetic).map(|byte| byte.to_ascii_lowercase())
 }

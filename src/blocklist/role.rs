@@ -42,7 +42,7 @@ pub struct Sighting<'a> {
     pub is_refused: bool,
     /// Whether a recrawl showed the page without it.
     pub was_checked: bool,
-    pub(super) private: &'a Private,
+    private: &'a Private,
 }
 
 impl Sighting<'_> {
@@ -57,14 +57,6 @@ impl Sighting<'_> {
             path.make_ascii_lowercase();
             path
         })
-    }
-
-    /// The request's address as it may be published.
-    pub fn shown(&self) -> String {
-        match self.request.kind {
-            Kind::Script if !self.request.url.contains('?') => self.private.script(&self.request.url),
-            kind => self.private.request(&self.request.url, kind),
-        }
     }
 
     pub(super) fn is_cloaked(&self) -> bool {

@@ -63,13 +63,13 @@ fn make(visits: &[Visit], roles: &Roles, earlier: &[&Rule]) -> (Vec<Rule>, Vec<H
         roles.assign(visit, judged.collect())
     };
     let mut ledger = Ledger::new(2);
-    visits.iter().for_each(|visit| ledger.add(Entries::of(visit, sightings(visit), &parties)));
+    visits.iter().for_each(|visit| ledger.add(Entries::of(visit, &sightings(visit), &parties)));
     let chooser =
         Chooser { ledger: &ledger, spared: &roles.spared, refuted: &BTreeSet::new(), widen: true, earlier };
     let choices = chooser.choose();
-    let verifier = Verifier::new(&choices, &ledger);
+    let verifier = Verifier::new(&choices, &ledger, roles.private);
     let mut totals = verifier.totals();
-    visits.iter().for_each(|visit| totals.add(&mut verifier.outcome(visit, &sightings(visit))));
+    visits.iter().for_each(|visit| totals.add(&mut verifier.outcome(&Docket::of(visit, &sightings(visit)))));
     (totals.rules(1), totals.held())
 }
 

@@ -11,13 +11,12 @@ use std::sync::Arc;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::candidates::is_confined;
-use super::{
-    Choice, Evidence, Exception, Held, Ledger, Pattern, Role, Rule, Scope, Sighting, pattern, shape, shown,
-};
+use super::docket::{Charge, Excuse, Item};
+use super::{Choice, Docket, Evidence, Held, Ledger, Pattern, Private, Rule, Scope, pattern, shape, shown};
 use crate::detect::Verdict;
 use crate::filters::Matcher;
 use crate::parties::Standing;
-use crate::visit::{Kind, Visit, parents};
+use crate::visit::{Kind, parents};
 
 const SITES_NAMED: usize = 3;
 
@@ -25,6 +24,7 @@ const SITES_NAMED: usize = 3;
 pub struct Verifier<'a> {
     choices: &'a [Choice],
     ledger: &'a Ledger,
+    private: &'a Private,
     matcher: Matcher,
     hosts: FxHashSet<&'a str>,
 }
@@ -67,54 +67,47 @@ pub struct Unstopped {
 }
 
 impl<'a> Verifier<'a> {
-    pub fn new(choices: &'a [Choice], ledger: &'a Ledger) -> Self {
+    pub fn new(choices: &'a [Choice], ledger: &'a Ledger, private: &'a Private) -> Self {
         let matcher = Matcher::naming_rules(choices.iter().map(Choice::text));
-        Self { choices, ledger, matcher, hosts: choices.iter().map(|choice| choice.pattern.host()).collect() }
+        let hosts = choices.iter().map(|choice| choice.pattern.host()).collect();
+        Self { choices, ledger, private, matcher, hosts }
     }
 
-    pub fn outcome(&self, visit: &Visit, sightings: &[Sighting]) -> Outcome {
-        let mut outcome = Outcome { site: visit.site().unwrap_or_default(), ..Outcome::default() };
-        let page = visit.final_url.as_deref().unwrap_or_default();
+    pub fn outcome(&self, Docket { site, page, items, .. }: &Docket) -> Outcome {
+        let mut outcome = Outcome { site: site.clone(), ..Outcome::default() };
         let mut listed = FxHashSet::default();
-        for sighting @ Sighting { request, judged, role, host, .. } in sightings {
+        for item @ &Item { url, kind, method, host, path, standing, .. } in items {
             let in_reach = parents(host).any(|parent| self.hosts.contains(parent));
-            let rule =
-                in_reach.then(|| self.matcher.rule_for(&request.url, page, request.kind, &request.method));
-            let mut rule = rule.flatten();
-            if matches!(role, Role::Spared(exception) if exception.is_local()) {
+            let mut rule = in_reach.then(|| self.matcher.rule_for(url, page, kind, method)).flatten();
+            if item.excuse().is_some_and(|excuse| excuse.is_local) {
                 outcome.excepted.extend(rule.take());
             }
-            if let Some(rule) = rule.filter(|_| *role != Role::FirstParty) {
-                let runs = matches!(request.kind, Kind::Script | Kind::Frame);
-                let code = runs.then(|| shape::general(sighting.path()));
+            if let Some(rule) = rule.filter(|_| standing.is_third()) {
+                let code = matches!(kind, Kind::Script | Kind::Frame).then(|| shape::general(path));
                 outcome.matched.insert(rule);
                 outcome.exercises.insert(FxBuildHasher.hash_one((rule, code)));
             }
-            match (role, rule) {
+            match (&item.charge, rule) {
                 // An earlier crawl knew it for a third party, and this one merely met it less often.
-                (_, Some(rule))
-                    if judged.standing == Standing::Rare && self.choices[rule].earlier.is_some() => {}
-                (Role::FirstParty, Some(rule)) if judged.standing == Standing::Sibling => {
+                (_, Some(rule)) if standing == Standing::Rare && self.choices[rule].earlier.is_some() => {}
+                (_, Some(rule)) if standing == Standing::Sibling => {
                     outcome.excepted.insert(rule);
                 }
-                (Role::FirstParty | Role::Harmless | Role::Spared(_), Some(rule)) => {
+                (_, Some(rule)) if item.must_load => {
                     outcome.harmful.insert(rule);
                 }
                 // Nominated on this site, and shown harmless on another.
-                (Role::Tracking, None)
-                    if !judged.verdict.tracker && !self.ledger.tracks(host, sighting.path()) => {}
-                (Role::Tracking | Role::Spared(_), rule) if listed.insert((host, sighting.path(), rule)) => {
+                (Some(Charge { is_nominated: true, excuse: None, .. }), None)
+                    if !self.ledger.tracks(host, path) => {}
+                (Some(charge), rule) if listed.insert((host, path, rule)) => {
                     outcome.tracking.push(Tracked {
-                        url: sighting.shown(),
-                        script: judged
-                            .script
-                            .map(|script| sighting.private.script(script))
-                            .unwrap_or_default(),
-                        kind: request.kind,
-                        address: FxBuildHasher.hash_one((host, sighting.path(), rule)),
-                        was_checked: sighting.was_checked,
-                        grounds: sighting.grounds(),
-                        stopped_by: rule.ok_or_else(|| self.explain(sighting)),
+                        url: self.private.address(url, kind),
+                        script: charge.script.map(|script| self.private.script(script)).unwrap_or_default(),
+                        kind,
+                        address: FxBuildHasher.hash_one((host, path, rule)),
+                        was_checked: charge.was_checked,
+                        grounds: charge.grounds.clone(),
+                        stopped_by: rule.ok_or_else(|| self.explain(item, charge)),
                     });
                 }
                 _ => {}
@@ -132,20 +125,16 @@ impl<'a> Verifier<'a> {
         outcome
     }
 
-    fn explain(&self, sighting: &Sighting) -> Unstopped {
-        let (Sighting { request, role, host, is_plain, .. }, path) = (sighting, sighting.path());
+    fn explain(&self, &Item { url, kind, host, path, .. }: &Item, charge: &Charge) -> Unstopped {
         // A reviewer may paste the rule into a list, so it is no wider than the chooser would have had it.
-        let endpoint = self.ledger.endpoint(host, path).filter(|_| *role == Role::Tracking);
+        let endpoint = self.ledger.endpoint(host, path).filter(|_| charge.excuse.is_none());
         let (pattern, scope) = match endpoint.filter(|endpoint| is_confined(host, path, endpoint)) {
-            Some(_) => (
-                Pattern::closed(host, &shape::general(path), pattern::ending(&request.url)),
-                Scope::of(request.kind),
-            ),
+            Some(_) => (Pattern::closed(host, &shape::general(path), pattern::ending(url)), Scope::of(kind)),
             None => (Pattern::file(host, &shape::general(path)), Scope::ThirdParty),
         };
-        let pattern = pattern.filter(|_| *is_plain);
-        let (because, pictures) = match role {
-            Role::Spared(Exception { because, pictures, .. }) => (because.as_str(), pictures.clone()),
+        let pattern = pattern.filter(|_| charge.is_plain);
+        let (because, pictures) = match &charge.excuse {
+            Some(Excuse { because, pictures, .. }) => (*because, pictures.clone()),
             _ if pattern.is_none() => ("its address cannot be written as a rule", None),
             _ if !self.ledger.tracks(host, path) => ("the same address is also put to harmless use", None),
             _ if self.ledger.is_sites_own_cdn(host) => ("its host seems to serve this site's own code", None),

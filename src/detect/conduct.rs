@@ -3,6 +3,7 @@
 //! Nothing here proves tracking, since reading a value and sending nothing harms no one.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
@@ -98,9 +99,18 @@ impl<'a> Conduct<'a> {
             .copied()
     }
 
+    /// Those of [`GROUPS`] in which it used an API.
+    fn groups(&self) -> Traits {
+        static SHOWN: LazyLock<FxHashMap<&str, Trait>> = LazyLock::new(|| {
+            GROUPS.iter().flat_map(|&(shown, apis)| apis.split(' ').map(move |api| (api, shown))).collect()
+        });
+        let apis = self.executed.keys().chain(&self.caused);
+        apis.filter_map(|api| Some((*SHOWN.get(api)?, true))).collect()
+    }
+
     /// `now` is when the visit began.
     pub fn traits(&self, now: i64) -> Traits {
-        let mut traits: Traits = GROUPS.iter().map(|&(shown, apis)| (shown, self.used(apis))).collect();
+        let mut traits = self.groups();
         traits.add(Trait::ReadsDevice, self.kinds_of_device_value() >= 4);
         traits.add(
             Trait::KeepsId,
@@ -110,7 +120,8 @@ impl<'a> Conduct<'a> {
     }
 
     pub fn kinds_of_device_value(&self) -> usize {
-        GROUPS.iter().filter(|(kind, apis)| DEVICE.contains(kind) && self.used(apis)).count()
+        let groups = self.groups();
+        DEVICE.iter().filter(|&&kind| groups.has(kind)).count()
     }
 
     /// Whether its own code gathers anything about the visitor.

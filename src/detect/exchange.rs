@@ -37,14 +37,18 @@ fn header<'a>(response: &'a Response, name: &str) -> &'a str {
     response.headers.get(name).unwrap_or_default()
 }
 
+fn caching(response: &Response) -> impl Iterator<Item = &str> {
+    header(response, "cache-control").split([',', ' ', '\n'])
+}
+
 fn is_uncached(response: &Response) -> bool {
-    let caching = header(response, "cache-control").to_ascii_lowercase();
-    caching.split([',', ' ', '\n']).any(|part| matches!(part, "no-store" | "no-cache" | "max-age=0"))
+    caching(response)
+        .any(|part| ["no-store", "no-cache", "max-age=0"].iter().any(|how| part.eq_ignore_ascii_case(how)))
 }
 
 fn max_age(response: &Response) -> Option<u64> {
-    let caching = header(response, "cache-control").to_ascii_lowercase();
-    caching.split([',', ' ', '\n']).find_map(|part| part.strip_prefix("max-age=")?.parse().ok())
+    let mut parts = caching(response).filter_map(|part| part.split_at_checked("max-age=".len()));
+    parts.find_map(|(name, seconds)| name.eq_ignore_ascii_case("max-age=").then(|| seconds.parse().ok())?)
 }
 
 /// Whether the answer is a file that caches may keep for an hour or more. A collector wants every hit.

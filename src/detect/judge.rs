@@ -94,8 +94,9 @@ pub fn judge(
         let verdict = verdicts.verdict(standing, || endpoint);
         (url, Script { standing, sites: sites.count() as usize, verdict, draws, works_a_button })
     });
-    let scripts = scripts.collect();
-    (verdicts, scripts)
+    let mut scripts: Vec<_> = scripts.collect();
+    scripts.par_sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
+    (verdicts, scripts.into_iter().collect())
 }
 
 /// What the list of scripts needs of a total, so that the totals can go before it is made.

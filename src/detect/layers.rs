@@ -2,6 +2,7 @@
 //!
 //! Pages choose these bytes, so depth and total size are capped.
 
+use std::borrow::Cow;
 use std::io::Read;
 
 use base64::Engine;
@@ -27,7 +28,7 @@ const LENIENT: GeneralPurpose = GeneralPurpose::new(
 
 /// The readable text of `bytes` and of every layer within, one layer a line.
 pub fn peeled(bytes: &[u8]) -> String {
-    let mut text = String::new();
+    let mut text = String::with_capacity(bytes.len().min(MAX_BYTES) + 1);
     peel(bytes, MAX_DEPTH, &mut text);
     text
 }
@@ -110,22 +111,27 @@ fn inflated(bytes: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// Undoes percent signs, however often they were applied, and JSON's escapes in addresses.
-fn unescaped(bytes: &[u8]) -> String {
-    let mut bytes = bytes.to_vec();
+fn unescaped(bytes: &[u8]) -> Cow<'_, str> {
+    if memchr::memchr2(b'%', b'\\', bytes).is_none()
+        && let Ok(plain) = str::from_utf8(bytes)
+    {
+        return plain.into();
+    }
+    let mut bytes = Cow::from(bytes);
     for _ in 0..3 {
         if !bytes.contains(&b'%') {
             break;
         }
         match percent_decode(&bytes).into() {
-            std::borrow::Cow::Owned(decoded) => bytes = decoded,
-            std::borrow::Cow::Borrowed(_) => break,
+            Cow::Owned(decoded) => bytes = decoded.into(),
+            Cow::Borrowed(_) => break,
         }
     }
     let text = String::from_utf8_lossy(&bytes);
     if text.contains('\\') {
-        text.replace("\\u002F", "/").replace("\\u002f", "/").replace('\\', "")
+        text.replace("\\u002F", "/").replace("\\u002f", "/").replace('\\', "").into()
     } else {
-        text.into()
+        text.into_owned().into()
     }
 }
 

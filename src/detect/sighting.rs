@@ -212,7 +212,7 @@ fn read_requests<'a>(
         let request = &visit.requests[at];
         let (path, query) = path_and_query(&request.url).split_at(shape_end(&request.url));
         let text = peeled(query.as_bytes());
-        let found = markers.find_in_address(&format!("{path} {text}"));
+        let found = markers.find_in_address(&[path, " ", &text].concat());
         let evidence = proof::plain_evidence(&found, place);
         traits[at] = exchange::traits(request, now)
             | Traits::from_iter([

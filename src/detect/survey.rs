@@ -3,7 +3,7 @@
 //! A large crawl has millions of endpoints, most of them seen once, so a total keeps no path and
 //! names its sites and APIs by number.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -122,7 +122,7 @@ pub struct Survey {
     pub(super) totals: Vec<Total>,
     /// Each endpoint's place among the totals.
     pub(super) places: FxHashMap<Key, u32>,
-    pub(super) scripts: BTreeMap<String, ScriptUse>,
+    pub(super) scripts: FxHashMap<String, ScriptUse>,
     hosts: FxHashSet<Arc<str>>,
     sites: Numbering,
     apis: Numbering,

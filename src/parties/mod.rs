@@ -27,7 +27,7 @@ impl fmt::Display for Party {
 }
 
 /// How a host stands to the site being visited, from nearest to farthest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Standing {
     /// On the site's own registrable domain.
     Own,

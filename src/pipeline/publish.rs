@@ -44,18 +44,6 @@ pub fn publish(store: &Store, analysis: &Analysis, dir: &Path) -> Result<Publish
     let write = |name: &str, text: String| write_atomically(&dir.join(name), text);
     write("sites.csv", sites.table().csv())?;
     let changes = changes(store, &list)?;
-    let (scripts, others) = rayon::join(
-        || {
-            write_atomically_with(&dir.join("scripts.csv"), |out| {
-                report::write_scripts(&analysis.scripts, &analysis.private, out)
-            })
-        },
-        || {
-            write("domains.csv", report::domains(&analysis.parties).csv())?;
-            write_atomically_with(&dir.join("requests.csv"), |out| requests.copy_to(out))
-        },
-    );
-    scripts.and(others)?;
     write("review.csv", report::review(&list).csv())?;
     let pictures = write_pictures(store, dir)?;
     match &changes {
@@ -72,7 +60,19 @@ pub fn publish(store: &Store, analysis: &Analysis, dir: &Path) -> Result<Publish
         changes: changes.as_ref(),
         pictures: &pictures,
     };
-    write("report.html", crawl.html())?;
+    let (scripts, others) = rayon::join(
+        || {
+            write_atomically_with(&dir.join("scripts.csv"), |out| {
+                report::write_scripts(&analysis.scripts, &analysis.private, out)
+            })
+        },
+        || {
+            write("domains.csv", report::domains(&analysis.parties).csv())?;
+            write_atomically_with(&dir.join("requests.csv"), |out| requests.copy_to(out))?;
+            write("report.html", crawl.html())
+        },
+    );
+    scripts.and(others)?;
     for (name, format) in [(List::FILE_NAME, Format::Json), ("blocklist.txt", Format::Abp)] {
         write_atomically_with(&dir.join(name), |out| export(&list, format, None, out).map(drop))?;
     }

@@ -1,4 +1,4 @@
-//! From verdicts to verified rules, in two passes over the first visits.
+//! From verdicts to verified rules, in one pass over the first visits and one over its dockets.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,12 +7,12 @@ use anyhow::Result;
 use super::Analysis;
 use super::choices::{Checks, ListChoices, Previous, Remembered};
 use crate::blocklist::{
-    Choice, Chooser, Diff, Entries, Exception, Ledger, List, Outcome, Pattern, Roles, Sighting, Verifier,
-    still_fresh,
+    Choice, Chooser, Diff, Docket, Entries, Exception, Ledger, List, Outcome, Pattern, Roles, Sighting,
+    Verifier, still_fresh,
 };
 use crate::detect::Method;
 use crate::report::{SiteRow, Sites};
-use crate::store::Store;
+use crate::store::{Spool, Store};
 use crate::visit::{Pass, Visit};
 
 /// How often narrower rules are tried in place of those that fail verification.
@@ -103,7 +103,8 @@ impl<'a> Maker<'a> {
     }
 
     pub fn make(&self, witness: &mut dyn Witness) -> Result<(List, Sites)> {
-        let (ledger, sites) = self.ledger()?;
+        let mut dockets = self.store.spool();
+        let (ledger, sites) = self.ledger(&mut dockets)?;
         let Previous(previous) = Previous::recall(self.store)?;
         let earlier: Vec<_> = previous.iter().flat_map(|list| still_fresh(list, sites.started())).collect();
         let (spared, widen) = (&self.roles.spared, self.analysis.method == Method::Full);
@@ -112,7 +113,7 @@ impl<'a> Maker<'a> {
         let mut refuted = BTreeSet::new();
         let mut choices = choose(&refuted);
         for attempt in 0.. {
-            let (list, failed) = self.verify(&choices, &ledger, &sites, witness)?;
+            let (list, failed) = self.verify(&choices, &ledger, &sites, &mut dockets, witness)?;
             if failed.is_empty() {
                 return Ok((list, sites));
             }
@@ -126,16 +127,18 @@ impl<'a> Maker<'a> {
         unreachable!("each attempt leaves fewer rules to fail")
     }
 
-    fn ledger(&self) -> Result<(Ledger, Sites)> {
+    fn ledger(&self, dockets: &mut Spool) -> Result<(Ledger, Sites)> {
         let (analysis, roles) = (self.analysis, &self.roles);
         let (mut ledger, mut sites) = (Ledger::new(analysis.parties.threshold()), Sites::default());
         let digest = |visit: Visit| {
-            (Entries::of(&visit, sightings(analysis, roles, &visit), &analysis.parties), SiteRow::of(&visit))
+            let sightings = sightings(analysis, roles, &visit);
+            let docket = Spool::pack(&Docket::of(&visit, &sightings));
+            (Entries::of(&visit, &sightings, &analysis.parties), SiteRow::of(&visit), docket)
         };
-        self.store.fold(&Pass::Open, digest, |(entries, row)| {
+        self.store.fold(&Pass::Open, digest, |(entries, row, docket)| {
             ledger.add(entries);
             sites.add(row);
-            Ok(())
+            dockets.push(&docket?)
         })?;
         self.front_pages.iter().for_each(|host| ledger.add_destination(host));
         Ok((ledger, sites))
@@ -147,15 +150,18 @@ impl<'a> Maker<'a> {
         choices: &[Choice],
         ledger: &Ledger,
         sites: &Sites,
+        dockets: &mut Spool,
         witness: &mut dyn Witness,
     ) -> Result<(List, BTreeSet<Pattern>)> {
         let (analysis, roles) = (self.analysis, &self.roles);
-        let verifier = Verifier::new(choices, ledger);
+        let verifier = Verifier::new(choices, ledger, &analysis.private);
         let mut totals = verifier.totals();
-        let digest =
-            |visit: Visit| (verifier.outcome(&visit, &sightings(analysis, roles, &visit)), visit.job.entry);
+        let digest = |docket: &[u8]| {
+            let docket: Docket = rmp_serde::from_slice(docket)?;
+            Ok((verifier.outcome(&docket), docket.entry.to_owned()))
+        };
         witness.begin()?;
-        self.store.fold(&Pass::Open, digest, |(mut outcome, entry)| {
+        dockets.fold(digest, |(mut outcome, entry)| {
             totals.add(&mut outcome);
             witness.see(entry, &outcome, choices)
         })?;

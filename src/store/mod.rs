@@ -3,29 +3,23 @@
 //! A visit is one row, written in one transaction, so a crawl that is killed keeps every visit that
 //! finished. The row holds the visit as MessagePack with field names, compressed by Zstandard.
 
+mod packed;
 mod schema;
 mod sources;
+mod spool;
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use rusqlite::{Connection, OptionalExtension, params};
-use zstd::zstd_safe::{DCtx, ResetDirective, get_error_name};
 
+pub use self::spool::Spool;
 use crate::visit::{Job, Pass, Status, Visit};
 
 /// The database's name in an output folder.
 pub const FILE_NAME: &str = "crawl.db";
-
-/// Stored bytes of visits that are decoded at a time, each visit counting as at least the second:
-/// enough that cores seldom wait for each other, few enough to keep memory flat.
-const BATCH_BYTES: (usize, usize) = (8 << 20, 16 << 10);
-/// What a thread keeps of its buffer for unpacking, from one visit to the next.
-const SCRATCH_BYTES: usize = 4 << 20;
 
 /// The `crawl.db` of one output folder, held by one process at a time.
 pub struct Store {
@@ -120,39 +114,18 @@ impl Store {
         &self,
         pass: &Pass,
         digest: impl Fn(Visit) -> T + Sync,
-        mut each: impl FnMut(T) -> Result<()>,
+        each: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
         let path = &self.path;
         let mut select = self.db.prepare("SELECT visit FROM visits WHERE pass = ? ORDER BY entry")?;
-        let mut rows = select.query_map([pass_name(pass)], |row| row.get::<_, Vec<u8>>(0))?.fuse();
-        let mut read = || {
-            let (mut batch, mut size) = (Vec::new(), 0);
-            while size < BATCH_BYTES.0
-                && let Some(bytes) = rows.next()
-            {
-                let bytes = bytes.with_context(|| format!("cannot read {path:?}"))?;
-                size += bytes.len().max(BATCH_BYTES.1);
-                batch.push(bytes);
-            }
-            anyhow::Ok(batch)
-        };
-        let (mut batch, mut digests) = (read()?, Vec::new());
-        while !(batch.is_empty() && digests.is_empty()) {
-            // One batch is digested while this thread hands on the last and reads the next.
-            let mut made = Ok(Vec::new());
-            let next = rayon::in_place_scope(|scope| {
-                scope.spawn(|_| {
-                    made = batch
-                        .par_iter()
-                        .with_max_len(4)
-                        .map(|bytes| unpack(bytes, path).map(&digest))
-                        .collect()
-                });
-                digests.drain(..).try_for_each(&mut each).and_then(|()| read())
-            })?;
-            (batch, digests) = (next, made?);
-        }
-        Ok(())
+        let rows = select.query_map([pass_name(pass)], |row| row.get(0))?;
+        let rows = rows.map(|row| row.with_context(|| format!("cannot read {path:?}")));
+        packed::in_order(rows, |bytes| unpack(bytes, path).map(&digest), each)
+    }
+
+    /// An empty spool, which takes its room beside the database.
+    pub fn spool(&self) -> Spool {
+        Spool::new(self.path.parent().expect("the database is in a folder"))
     }
 
     /// A fact about the whole crawl, such as the options it was classified with.
@@ -203,16 +176,7 @@ pub fn pack(visit: &Visit) -> Result<Vec<u8>> {
 
 /// For bytes from another machine, which may unpack to no more than `limit`.
 pub(crate) fn unpack_at_most(bytes: &[u8], limit: u64) -> Result<Visit> {
-    thread_local! {
-        static SCRATCH: RefCell<(DCtx<'static>, Vec<u8>)> = RefCell::default();
-    }
-    SCRATCH.with_borrow_mut(|(context, plain)| {
-        plain.clear();
-        plain.shrink_to(SCRATCH_BYTES);
-        context.reset(ResetDirective::SessionOnly).map_err(|code| anyhow!(get_error_name(code)))?;
-        zstd::Decoder::with_context(bytes, context).take(limit).read_to_end(plain)?;
-        Ok(rmp_serde::from_slice(plain)?)
-    })
+    packed::with_plain(bytes, limit, |plain| Ok(rmp_serde::from_slice(plain)?))
 }
 
 fn unpack(bytes: &[u8], path: &Path) -> Result<Visit> {

@@ -99,7 +99,7 @@ impl<'de> Visitor<'de> for Headers {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         let count = map.size_hint().unwrap_or_default().min(64);
         self.ends.reserve_exact(count);
-        self.text.reserve(count * 48);
+        self.text.reserve(count * 96);
         while let Some(middle) = map.next_key_seed(Appending(&mut self.text))? {
             self.ends.push([middle, map.next_value_seed(Appending(&mut self.text))?]);
         }

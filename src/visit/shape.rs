@@ -21,6 +21,7 @@ enum Token {
 
 /// Endings that stay, though what precedes them is a value.
 const MAX_EXTENSION: usize = 5;
+const SHORTEST_HASH: usize = 7;
 /// Deeper paths are cut off with a wildcard.
 const MAX_SEGMENTS: usize = 12;
 
@@ -79,23 +80,34 @@ pub fn has_word(path: &str) -> bool {
 
 /// `("app.min", ".js")`; the second part is empty if there is no extension.
 pub fn split_extension(name: &str) -> (&str, &str) {
-    let is_extension = |dot: &usize| {
-        let ending = &name[dot + 1..];
-        (1..=MAX_EXTENSION).contains(&ending.len()) && ending.bytes().all(|byte| byte.is_ascii_lowercase())
-    };
-    name.split_at(name.rfind('.').filter(is_extension).unwrap_or(name.len()))
+    let letters = name.bytes().rev().take_while(u8::is_ascii_lowercase).take(MAX_EXTENSION).count();
+    let stem = name[..name.len() - letters].strip_suffix('.').filter(|_| letters > 0);
+    name.split_at(stem.unwrap_or(name).len())
+}
+
+/// What the slashes of a path part. On such short texts this is faster than splitting at a `char`.
+pub fn segments(path: &str) -> impl Iterator<Item = &str> {
+    path.split(['/'])
 }
 
 fn with_wildcards(path: &str, least: Token) -> String {
-    let mut segments = before_values(path).split('/');
-    let mut kept: SmallVec<[_; MAX_SEGMENTS]> =
-        segments.by_ref().take(MAX_SEGMENTS).map(|name| segment(name, least)).collect();
-    kept.extend(segments.next().map(|_| "*".into()));
-    kept.join("/")
+    let (mut names, mut kept) = (segments(before_values(path)), String::with_capacity(path.len() + 1));
+    for name in names.by_ref().take(MAX_SEGMENTS) {
+        kept.extend([&segment(name, least), "/"]);
+    }
+    match names.next() {
+        Some(_) => kept.push('*'),
+        None => drop(kept.pop()),
+    }
+    kept
 }
 
 /// One `*` stands for everything from a segment's first value to its last.
 fn segment(name: &str, least: Token) -> Cow<'_, str> {
+    // Most segments are too short and too plain to be anything but a word.
+    if name.len() < SHORTEST_HASH && name.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return name.into();
+    }
     if holds_email(name) {
         return "*".into();
     }
@@ -117,7 +129,7 @@ fn segment(name: &str, least: Token) -> Cow<'_, str> {
     let start = parts.iter().find(changes).map_or(0, |part| part.1.start);
     let end = parts.iter().rfind(changes).map_or(stem.len(), |part| part.1.end);
     let version = parts.iter().any(|part| part.1.start == start && is_version(&stem[part.1.clone()]));
-    format!("{}*{}{extension}", &stem[..start + usize::from(version)], &stem[end..]).into()
+    [&stem[..start + usize::from(version)], "*", &stem[end..], extension].concat().into()
 }
 
 fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
@@ -144,7 +156,7 @@ fn classify(token: &str) -> Token {
         || length > 32
         || (length >= 5 && digits_inside)
         || (length >= 6 && capitals * 3 > length)
-        || (length >= 7 && count(u8::is_ascii_hexdigit) == length)
+        || (length >= SHORTEST_HASH && count(u8::is_ascii_hexdigit) == length)
         || (length >= 10 && vowels() * 5 < length);
     if random { Token::Value } else { Token::Word }
 }

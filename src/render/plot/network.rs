@@ -79,9 +79,14 @@ impl<'a> Network<'a> {
     }
 }
 
-/// Jaccard's index.
+/// Jaccard's index. The members are in order.
 fn likeness(a: &Hub, b: &Hub) -> f64 {
-    let both = a.members.iter().filter(|member| b.members.binary_search(member).is_ok()).count();
+    let mut others = b.members.iter().peekable();
+    let is_shared = |member: &&&str| {
+        while others.next_if(|other| other < member).is_some() {}
+        others.peek() == Some(member)
+    };
+    let both = a.members.iter().filter(is_shared).count();
     both as f64 / (a.members.len() + b.members.len() - both).max(1) as f64
 }
 
