@@ -77,7 +77,9 @@ impl Chooser<'_> {
     /// In a stable order. No choice covers another.
     pub fn choose(&self) -> Vec<Choice> {
         let mut choices: Vec<_> = self.earlier.iter().filter_map(|rule| self.carry_over(rule)).collect();
-        choices.par_extend(self.ledger.domains.par_iter().flat_map_iter(|(_, hosts)| self.choose_in(hosts)));
+        let mut domains: Vec<_> = self.ledger.domains.iter().collect();
+        domains.sort_unstable_by_key(|(domain, _)| *domain);
+        choices.par_extend(domains.par_iter().flat_map_iter(|(_, hosts)| self.choose_in(hosts)));
         without_repeats(choices)
     }
 

@@ -74,7 +74,8 @@ impl Endpoint {
             Role::Harmless | Role::Spared(_) => Self { harmless: true, ..Self::default() },
             Role::FirstParty => Self { own_use: true, own_content: !judged.own_evidence, ..Self::default() },
             Role::Tracking => {
-                let names = shown::parameters(&request.url).map(|(name, _)| name).take(PARAMETERS_KEPT);
+                let names =
+                    shown::parameters(&request.url).map(|(name, _)| name.into_owned()).take(PARAMETERS_KEPT);
                 let is_written_plainly =
                     |name: &String| shown::is_name(name) && request.url.contains(&format!("{name}="));
                 Self {
@@ -200,7 +201,7 @@ fn destinations(visit: &Visit) -> BTreeSet<String> {
 pub(super) type Hosts = BTreeMap<String, BTreeMap<String, Endpoint>>;
 
 pub struct Ledger {
-    pub(super) domains: BTreeMap<String, Hosts>,
+    pub(super) domains: FxHashMap<String, Hosts>,
     site_numbers: FxHashMap<String, u32>,
     /// For each host, its sites until they are more than `in_degree`, and how many harmless addresses are kept.
     users: FxHashMap<String, (BTreeSet<u32>, usize)>,
@@ -228,7 +229,10 @@ impl Ledger {
         let next = self.site_numbers.len() as u32;
         let site = *self.site_numbers.entry(site).or_insert(next);
         for (host, path, endpoint, tracks) in endpoints {
-            let (users, harmless) = self.users.entry(host.clone()).or_default();
+            let (users, harmless) = match self.users.get_mut(&host) {
+                Some(known) => known,
+                None => self.users.entry(host.clone()).or_default(),
+            };
             users.extend((users.len() <= self.in_degree).then_some(site));
 
             let paths =

@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 
 use super::{shape, shown};
 use crate::detect::is_bare;
-use crate::visit::{Kind, Request, Response, Visit, without_query};
+use crate::visit::{Alphabet, Kind, Request, Response, Visit, without_query};
 
 /// A crawl is made from one place, so of the values that pages give one kind of place only the
 /// commonest are believed. A page cannot have every word hidden by calling it a town.
@@ -131,7 +131,7 @@ impl Private {
     fn segment<'a>(&self, segment: &'a str, kind: Kind) -> Cow<'a, str> {
         let (stem, extension) = shape::split_extension(shape::before_values(segment));
         let is_place = |word: &str| self.names.iter().any(|name| name.eq_ignore_ascii_case(word));
-        let mut words = shape::runs(stem, |byte| byte.is_ascii_alphanumeric());
+        let mut words = Alphabet::ALPHANUMERIC.runs(stem, 1);
         let is_private = words.any(|word| is_place(word) || self.identifiers.contains(word))
             || (stem.contains([' ', '+', '_', '-', '%']) && self.names.iter().any(|name| name.bytes().eq(letters_of(stem))))
             // Programmers write `Scripts` too, but seldom in the address of a report.

@@ -11,7 +11,7 @@ use regex::Regex;
 use url::form_urlencoded;
 
 use super::shape;
-use crate::visit::{split_scheme, without_query};
+use crate::visit::{Alphabet, split_scheme, without_query};
 
 const MAX_PARAMETERS: usize = 12;
 const MAX_NAME: usize = 24;
@@ -22,7 +22,7 @@ const SHORTEST_ID: usize = 8;
 pub fn shown(url: &str) -> String {
     let (origin, path) = split_origin(without_query(url));
     let mut parameters = parameters(url).map(|(name, value)| match (is_name(&name), value.is_empty()) {
-        (true, false) => format!("{name}=<{}>", kind_of(&value)),
+        (true, false) => [&name, "=<", kind_of(&value), ">"].concat(),
         (true, true) if url.contains(&format!("{name}=")) => format!("{name}="),
         // Without `=`, the name is the value.
         _ => format!("<{}>", kind_of(&name)),
@@ -49,13 +49,12 @@ pub(super) fn script_path(path: &str) -> String {
     let path = file_path(path);
     let Some((folders, file)) = path.rsplit_once('/') else { return path };
     let hide = |name| identifiers(name).next().map_or_else(|| name.to_owned(), |_| shape::masked(name));
-    format!("{}/{file}", folders.split('/').map(hide).collect::<Vec<_>>().join("/"))
+    format!("{}/{file}", shape::segments(folders).map(hide).collect::<Vec<_>>().join("/"))
 }
 
 /// The runs of letters and digits in a name that could tell browsers apart.
 pub(super) fn identifiers(name: &str) -> impl Iterator<Item = &str> {
-    let runs = name.split(|c: char| !c.is_ascii_alphanumeric());
-    runs.filter(|run| run.len() >= SHORTEST_ID && shape::holds_value(run))
+    Alphabet::ALPHANUMERIC.runs(name, SHORTEST_ID).filter(|run| shape::holds_value(run))
 }
 
 /// A host, or text that names hosts. Services that measure networks spell the visitor's IP address
@@ -71,7 +70,7 @@ pub fn shown_hosts(text: &str) -> Cow<'_, str> {
 }
 
 pub(super) fn file_path(path: &str) -> String {
-    let segments = shape::before_values(path).split('/');
+    let segments = shape::segments(shape::before_values(path));
     let hide = |name| match shape::split_extension(name).0.parse::<Ipv4Addr>() {
         // Four small numbers are far more often a version.
         Ok(address) if address.octets()[0] >= 10 => "*",
@@ -82,9 +81,9 @@ pub(super) fn file_path(path: &str) -> String {
 }
 
 /// The decoded names and values of the query.
-pub(super) fn parameters(url: &str) -> impl Iterator<Item = (String, String)> {
+pub(super) fn parameters(url: &str) -> impl Iterator<Item = (Cow<'_, str>, Cow<'_, str>)> {
     let query = url.split_once('?').map_or("", |(_, query)| query);
-    form_urlencoded::parse(query.split('#').next().unwrap_or(query).as_bytes()).into_owned()
+    form_urlencoded::parse(query.split('#').next().unwrap_or(query).as_bytes())
 }
 
 /// Whether a parameter's name is a word and not itself a value.
@@ -107,8 +106,8 @@ pub(super) fn path_of(url: &str) -> &str {
 
 fn pieces(url: &str) -> (&str, &str, &str) {
     let (scheme, rest) = split_scheme(url);
-    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    (scheme, authority.rsplit('@').next().unwrap_or(authority), path)
+    let (authority, path) = rest.split_at(memchr::memchr(b'/', rest.as_bytes()).unwrap_or(rest.len()));
+    (scheme, &authority[memchr::memrchr(b'@', authority.as_bytes()).map_or(0, |at| at + 1)..], path)
 }
 
 /// The path of an address without a query, after its `:port` if it names one.

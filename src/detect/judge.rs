@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::reason::{self, Grounds};
 use super::scene::{Endpoint, Key, Relays, Scene};
-use super::survey::{ScriptUse, Survey, Total};
+use super::survey::{ByRow, ScriptUse, Survey, Total};
 use super::traits::{Trait, Traits};
 use super::{Category, Judged, Method, Model, Script, Verdict, borderline, exchange};
 use crate::parties::{Parties, Standing};
@@ -58,21 +58,7 @@ pub fn judge(
     let unjudged =
         |category, reason: &str| Arc::new(Verdict { category, reason: reason.into(), ..Verdict::default() });
     let rare = unjudged(Category::FirstParty, "first party: too few sites use its domain");
-    // Most endpoints are pictures, and share one of a few verdicts.
-    let explain = |shared: &mut Vec<Arc<Verdict>>, (total, score): (&Total, Option<(f32, Grounds)>)| {
-        let Some((score, grounds)) = score else { return Arc::clone(&rare) };
-        let mut verdict = reason::verdict(&survey, model, total, score, grounds);
-        if verdict.tracker && parties.domain(total.domain()).is_some_and(|domain| domain.by_conduct) {
-            verdict.reason += "; only two sites use its domain, but its own code or server tracks";
-        }
-        shared.iter().find(|known| ***known == verdict).cloned().unwrap_or_else(|| {
-            verdict.reason.shrink_to_fit();
-            let verdict = Arc::new(verdict);
-            shared.extend((score == 0.0 && shared.len() < MOST_SHARED).then(|| Arc::clone(&verdict)));
-            verdict
-        })
-    };
-    let verdicts = survey.totals.par_iter().zip(scores).map_init(Vec::new, explain).collect();
+    let verdicts = explained(&survey, scores, parties, model, &rare);
     let Survey { totals, places, scripts, .. } = survey;
     let uses: Vec<_> = totals.iter().map(|total| Uses::of(total, parties)).collect();
     drop(totals);
@@ -97,6 +83,33 @@ pub fn judge(
     let mut scripts: Vec<_> = scripts.collect();
     scripts.par_sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
     (verdicts, scripts.into_iter().collect())
+}
+
+/// A verdict for each of a survey's totals; `rare` for those without a score.
+fn explained(
+    survey: &Survey,
+    scores: Scores,
+    parties: &Parties,
+    model: &Model,
+    rare: &Arc<Verdict>,
+) -> Vec<Arc<Verdict>> {
+    let scored = survey.totals.par_iter().zip(scores);
+    // Most endpoints are pictures, and share one of a few verdicts.
+    let at_hand = || (Vec::<Arc<Verdict>>::new(), ByRow::default());
+    let verdicts = scored.map_init(at_hand, |(shared, findings), (total, score)| {
+        let Some((score, grounds)) = score else { return Arc::clone(rare) };
+        let mut verdict = reason::verdict(survey, model, total, (score, grounds), findings);
+        if verdict.tracker && parties.domain(total.domain()).is_some_and(|domain| domain.by_conduct) {
+            verdict.reason += "; only two sites use its domain, but its own code or server tracks";
+        }
+        shared.iter().find(|known| ***known == verdict).cloned().unwrap_or_else(|| {
+            verdict.reason.shrink_to_fit();
+            let verdict = Arc::new(verdict);
+            shared.extend((score == 0.0 && shared.len() < MOST_SHARED).then(|| Arc::clone(&verdict)));
+            verdict
+        })
+    });
+    verdicts.collect()
 }
 
 /// What the list of scripts needs of a total, so that the totals can go before it is made.
@@ -129,7 +142,7 @@ fn published_scores(survey: &Survey, model: &Model) -> Scores {
     survey.totals.par_iter().map(|total| Some((score(total), Grounds::Published))).collect()
 }
 
-fn full_scores(survey: &Survey, parties: &mut Parties, model: &Model) -> Scores {
+fn full_scores<'a>(survey: &'a Survey, parties: &mut Parties, model: &Model) -> Scores {
     // Anyone can send a pixel to a service's address. Those who read its answers show what it is for.
     let is_misused = |total: &Total| {
         total.proven > 0 && !total.seen.tracks_readers && total.serves * 4 >= total.sites.count()
@@ -139,13 +152,13 @@ fn full_scores(survey: &Survey, parties: &mut Parties, model: &Model) -> Scores 
         |total: &Total| total.proven > 0 && !is_misused(total) && total.proven * 4 >= total.sites.count();
     let receivers = survey.totals.iter().filter(|total| !total.is_script && is_proven(total));
     let receivers: FxHashSet<_> = receivers.map(Total::domain).collect();
-    let first_view = |total: &Total| {
+    let first_view = |known: &mut ByRow<'a, f32>, total: &'a Total| {
         if total.tally.share(Trait::Content) > 0.5 {
             return (0.0, Grounds::Model);
         }
         let traits = total.tally.usual();
-        let pooled = survey.pool.row(&total.host, &total.tally);
-        let score = model.score(&pooled, traits, |api| survey.used(api, &[&total.executed, &total.caused]));
+        let pooled = *known.get(survey, total, |row| model.requests.probability(row));
+        let score = model.score(pooled, traits, |api| survey.used(api, &[&total.executed, &total.caused]));
         // Advert auctions answer at length too, but on domains that are caught tracking elsewhere.
         let is_beyond_doubt = score >= 0.9 && receivers.contains(total.domain());
         if !total.seen.is_called {
@@ -166,7 +179,7 @@ fn full_scores(survey: &Survey, parties: &mut Parties, model: &Model) -> Scores 
             (score, Grounds::Model)
         }
     };
-    let views: Vec<_> = survey.totals.par_iter().map(first_view).collect();
+    let views: Vec<_> = survey.totals.par_iter().map_init(ByRow::default, first_view).collect();
     let caught = borderline::caught(survey, |at| views[at].0);
     parties.dismiss(|domain| caught.contains(domain));
     let judged = |(total, view): (&Total, _)| parties.is_judged(total.domain()).then_some(view);

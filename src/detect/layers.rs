@@ -10,13 +10,15 @@ use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use flate2::read::{DeflateDecoder, GzDecoder, ZlibDecoder};
 use percent_encoding::percent_decode;
+use smallvec::SmallVec;
 
-use crate::visit::shape::runs;
+use crate::visit::Alphabet;
 
 const MAX_DEPTH: usize = 5;
 /// The most bytes that all layers of one value may come to.
 const MAX_BYTES: usize = 1 << 20;
 const SHORTEST_BASE64: usize = 12;
+const BASE64: &Alphabet = &Alphabet::alphanumeric_and(b"+/-_");
 
 /// Bodies are cut at a cap, so the end of an encoded run may be missing.
 const LENIENT: GeneralPurpose = GeneralPurpose::new(
@@ -44,7 +46,7 @@ fn peel(bytes: &[u8], depth: usize, out: &mut String) {
     let text = unescaped(bytes);
     out.push_str(&text);
     out.push('\n');
-    for run in runs(&text, |byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'-' | b'_')) {
+    for run in BASE64.runs(&text, SHORTEST_BASE64) {
         // A slash belongs to Base64, or parts a path in which one segment is Base64.
         if !peel_base64(run, depth, out) && run.contains('/') {
             run.split('/').for_each(|segment| _ = peel_base64(segment, depth, out));
@@ -63,7 +65,7 @@ fn peel_base64(run: &str, depth: usize, out: &mut String) -> bool {
             b'_' => b'/',
             other => *other,
         };
-        LENIENT.decode(whole.iter().map(standard).collect::<Vec<_>>()).unwrap_or_default()
+        LENIENT.decode(whole.iter().map(standard).collect::<SmallVec<[_; 32]>>()).unwrap_or_default()
     };
     let start = decode(&run[..run.len().min(32)]);
     let is_layer = is_text(&start) || is_gzip(&start) || is_zlib(&start);

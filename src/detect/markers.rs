@@ -3,14 +3,16 @@
 use md5::Md5;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sha1::Sha1;
-use sha2::{Digest, Sha256};
+use sha2::Digest;
 
 use super::answer::RECEIPT_BYTES;
 use super::cookie::CookieLine;
 use super::exchange::{body_bytes, is_kept, is_public, parameters};
 use super::layers::peeled;
 use crate::parties::Site;
-use crate::visit::{Kind, Request, Visit, cut, domain_of, domain_of_host, host_of, shape, without_query};
+use crate::visit::{
+    Alphabet, Kind, Request, Visit, cut, domain_of, domain_of_host, fingerprint, hex, host_of, without_query,
+};
 
 /// Runs of the page's text that are looked for, and how many of them make a copy of the page.
 const TEXT_RUNS: usize = 24;
@@ -112,13 +114,19 @@ impl<'a> Markers<'a> {
 
 /// The runs of letters and digits that are random enough to tell one browser from another.
 pub fn identifier_pieces(text: &str, now: i64) -> impl Iterator<Item = &str> {
-    shape::runs(text, |byte| byte.is_ascii_alphanumeric()).filter(move |piece| {
-        if !(8..=200).contains(&piece.len()) {
+    Alphabet::ALPHANUMERIC.runs(text, 8).filter(move |piece| {
+        if piece.len() > 200 {
             return false;
         }
         let count = |test: fn(&u8) -> bool| piece.bytes().filter(test).count();
         let (digits, capitals) = (count(u8::is_ascii_digit), count(u8::is_ascii_uppercase));
-        let varied = || piece.bytes().fold(0u128, |seen, byte| seen | 1 << byte).count_ones() >= 4;
+        let varied = || {
+            let mut seen = 0u128;
+            piece.bytes().any(|byte| {
+                seen |= 1 << byte;
+                seen.count_ones() >= 4
+            })
+        };
         let switches =
             piece.as_bytes().windows(2).filter(|two| two[0].is_ascii_digit() != two[1].is_ascii_digit());
         let is_date = piece.len() == 8 && piece.starts_with("20");
@@ -127,7 +135,7 @@ pub fn identifier_pieces(text: &str, now: i64) -> impl Iterator<Item = &str> {
             && if digits == piece.len() {
                 !is_time(piece, now) && !is_date
             } else {
-                switches.count() >= 2
+                switches.take(2).count() == 2
                     || digits * 2 >= piece.len()
                     || (piece.len() >= 12 && capitals * 3 >= piece.len() && capitals < piece.len())
             }
@@ -153,14 +161,7 @@ fn holds_size(text: &str, size: &str) -> bool {
 
 /// MD5, SHA-1 and SHA-256, in hexadecimal.
 pub fn hashes(value: &str) -> [String; 3] {
-    let hex = |digest: &[u8]| {
-        digest
-            .iter()
-            .flat_map(|byte| [byte >> 4, byte & 15])
-            .filter_map(|half| char::from_digit(half.into(), 16))
-            .collect()
-    };
-    [hex(&Md5::digest(value)), hex(&Sha1::digest(value)), hex(&Sha256::digest(value))]
+    [hex(&Md5::digest(value)), hex(&Sha1::digest(value)), fingerprint(value)]
 }
 
 /// Every stored value with its name and keeper. The first keeper of a value counts.

@@ -111,9 +111,14 @@ impl Model {
         Ok(model)
     }
 
-    /// An endpoint's probability of tracking, stretched so that its threshold lies at 0.5.
-    pub(super) fn score(&self, pooled: &[f32], traits: Traits, used: impl Fn(&str) -> Option<bool>) -> f32 {
-        let mut probability = self.requests.probability(pooled);
+    /// An endpoint's probability of tracking, stretched so that its threshold lies at 0.5, given the
+    /// `probability` that the request model gives its pooled row.
+    pub(super) fn score(
+        &self,
+        mut probability: f32,
+        traits: Traits,
+        used: impl Fn(&str) -> Option<bool>,
+    ) -> f32 {
         if traits.has(Trait::Script) {
             let by_tree = self.scripts.tree.predict(&self.scripts.row(traits, used));
             probability += TREE_WEIGHT * (by_tree - probability);

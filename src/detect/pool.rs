@@ -8,7 +8,7 @@ use super::traits::{COUNT, Trait, Traits};
 use crate::visit::domain_of_host;
 
 /// How often each trait was seen. Sightings past the 65,535th change no share, and are not counted.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Tally {
     sightings: u16,
     /// Those of the first sighting, which is all that most endpoints have.

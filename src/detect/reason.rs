@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::model::ScriptTree;
 use super::pool::{self, Level};
-use super::survey::{Survey, Total};
+use super::survey::{ByRow, Survey, Total};
 use super::traits::{Trait, Traits};
 use super::{Category, Evidence, Model, Verdict};
 use crate::parties::sells_adverts;
@@ -29,7 +29,13 @@ pub enum Grounds {
     PolicyReports,
 }
 
-pub fn verdict(survey: &Survey, model: &Model, total: &Total, score: f32, grounds: Grounds) -> Verdict {
+pub fn verdict<'a>(
+    survey: &Survey,
+    model: &Model,
+    total: &'a Total,
+    (score, grounds): (f32, Grounds),
+    findings: &mut ByRow<'a, String>,
+) -> Verdict {
     let (tracker, traits) = (score >= 0.5, total.tally.usual());
     let evidence = if grounds == Grounds::Published { BTreeSet::new() } else { total.seen.evidence.clone() };
     let reason = match grounds {
@@ -61,7 +67,8 @@ pub fn verdict(survey: &Survey, model: &Model, total: &Total, score: f32, ground
         }
         Grounds::Model if tracker => {
             let seen = if evidence.is_empty() { String::new() } else { format!("; {}", sent(total)) };
-            format!("it behaves like a tracker: {}{seen}", model_findings(survey, model, total).join("; "))
+            let findings = findings.get(survey, total, |row| model_findings(model, row).join("; "));
+            format!("it behaves like a tracker: {findings}{seen}")
         }
         Grounds::PolicyReports => "it gets only the browser's reports on a content security policy".into(),
         Grounds::Needed if total.is_script => "it calls a service whose answers the page uses".into(),
@@ -135,9 +142,8 @@ fn tree_findings(tree: &ScriptTree, row: &[f32]) -> Vec<String> {
 }
 
 /// The telling traits that did most to raise the score: the endpoint's own, then its neighbours'.
-fn model_findings(survey: &Survey, model: &Model, total: &Total) -> Vec<String> {
-    let row = survey.pool.row(&total.host, &total.tally);
-    let mut effects: Vec<_> = model.requests.contributions(&row).into_iter().enumerate().collect();
+fn model_findings(model: &Model, row: &[f32]) -> Vec<String> {
+    let mut effects: Vec<_> = model.requests.contributions(row).into_iter().enumerate().collect();
     effects.retain(|&(column, effect)| effect >= 0.0 && row[column] > 0.0);
     effects.sort_by(|a, b| b.1.total_cmp(&a.1));
     let telling = effects.iter().filter_map(|&(column, _)| Some((pool::meaning(column)?, row[column])));

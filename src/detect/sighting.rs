@@ -14,8 +14,7 @@ use super::markers::{Markers, identifier_pieces, is_time};
 use super::proof::{self, Proof};
 use super::scene::{Endpoint, Key, Place, Scene};
 use super::traits::{Trait, Traits};
-use crate::visit::shape::runs;
-use crate::visit::{Kind, domain_of_host, without_query};
+use crate::visit::{Alphabet, Kind, domain_of_host, without_query};
 
 /// What one endpoint did on one visit.
 #[derive(Clone, Debug, Default)]
@@ -221,10 +220,7 @@ fn read_requests<'a>(
                 (Trait::NamesSite, found.names_site),
                 (Trait::PageAddress, found.page_address),
                 (Trait::OtherAddress, !found.page_address && text.contains("://")),
-                (
-                    Trait::Timestamp,
-                    runs(&text, |byte| byte.is_ascii_digit()).any(|digits| is_time(digits, now)),
-                ),
+                (Trait::Timestamp, Alphabet::DIGITS.runs(&text, 10).any(|digits| is_time(digits, now))),
                 (Trait::ScreenSize, SCREEN.is_match(&text)),
                 (Trait::Language, LANGUAGE.is_match(&text)),
                 (Trait::StoredId, evidence.contains(&Evidence::IdentifierSent)),
@@ -243,7 +239,7 @@ fn read_requests<'a>(
 /// Where the path of an address ends and its values begin.
 fn shape_end(url: &str) -> usize {
     let rest = path_and_query(url);
-    rest.find(['?', ';', '=']).unwrap_or(rest.len())
+    memchr::memchr3(b'?', b';', b'=', rest.as_bytes()).unwrap_or(rest.len())
 }
 
 /// Adds what ties a request to others: redirects, shared values, the cookie jar and its sender.

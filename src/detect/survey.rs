@@ -74,6 +74,22 @@ impl Total {
     }
 }
 
+/// What has been worked out from the pooled rows of endpoints. Those of one host are mostly alike.
+#[derive(Default)]
+pub(super) struct ByRow<'a, T>(FxHashMap<(&'a str, &'a Tally), T>);
+
+impl<'a, T> ByRow<'a, T> {
+    pub fn get(&mut self, survey: &Survey, total: &'a Total, make: impl FnOnce(&[f32]) -> T) -> &T {
+        /// A bound on memory.
+        const MOST: usize = 1 << 16;
+        if self.0.len() == MOST {
+            self.0.clear();
+        }
+        let Total { host, tally, .. } = total;
+        self.0.entry((host, tally)).or_insert_with(|| make(&survey.pool.row(host, tally)))
+    }
+}
+
 pub(super) struct ScriptUse {
     /// Where it stood farthest from a site.
     pub endpoint: Key,

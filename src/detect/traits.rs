@@ -164,7 +164,7 @@ impl Trait {
 }
 
 /// A set of traits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Traits(u128);
 
 impl Traits {

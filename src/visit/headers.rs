@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::de::{DeserializeSeed, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smallvec::SmallVec;
 
 /// Lower-case names, each once and in order. The values of a repeated header are joined by line feeds.
 ///
@@ -13,7 +14,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub struct Headers {
     text: String,
     /// Where each name and each value ends.
-    ends: Vec<[usize; 2]>,
+    ends: SmallVec<[[usize; 2]; 4]>,
 }
 
 impl Headers {

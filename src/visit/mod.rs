@@ -4,6 +4,7 @@
 //! may be renamed, or the crawls that users keep stop opening. Every string that came from a page
 //! is hostile.
 
+mod alphabet;
 mod calls;
 mod cookie_line;
 mod domain;
@@ -20,6 +21,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+pub use alphabet::Alphabet;
 pub use calls::{Attribution, Calls};
 pub use cookie_line::CookieLine;
 pub use domain::{
@@ -137,7 +139,14 @@ pub struct Cookie {
 
 /// SHA-256 in hexadecimal, as in [`Response::hash`].
 pub fn fingerprint(bytes: impl AsRef<[u8]>) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(&Sha256::digest(bytes))
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(2 * bytes.len());
+    let halves = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    text.extend(halves.map(|half| char::from(b"0123456789abcdef"[usize::from(half)])));
+    text
 }
 
 /// The start of a text, up to `most` bytes.

@@ -9,6 +9,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use smallvec::SmallVec;
 
+use super::Alphabet;
+
 /// What a run of letters and digits stands for, from least to most changeable.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Token {
@@ -38,23 +40,6 @@ pub fn general(path: &str) -> String {
 /// The path before any `;name=value` part, which is a query in all but name.
 pub fn before_values(path: &str) -> &str {
     &path[..memchr::memchr3(b';', b'=', b'&', path.as_bytes()).unwrap_or(path.len())]
-}
-
-/// Each longest run of ASCII characters that are a part of one.
-pub fn runs(text: &str, is_part: impl Fn(u8) -> bool) -> impl Iterator<Item = &str> {
-    ranges(text, is_part).map(|range| &text[range])
-}
-
-fn ranges(text: &str, is_part: impl Fn(u8) -> bool) -> impl Iterator<Item = Range<usize>> {
-    let (bytes, mut end) = (text.as_bytes(), 0);
-    std::iter::from_fn(move || {
-        let start = end + bytes[end..].iter().position(|&byte| is_part(byte))?;
-        end = bytes[start..]
-            .iter()
-            .position(|&byte| !is_part(byte))
-            .map_or(bytes.len(), |length| start + length);
-        Some(start..end)
-    })
 }
 
 /// Whether any part of `text` is an account, a hash or the like.
@@ -133,7 +118,7 @@ fn segment(name: &str, least: Token) -> Cow<'_, str> {
 }
 
 fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
-    ranges(text, |byte| byte.is_ascii_alphanumeric() || byte == b'%')
+    const { &Alphabet::alphanumeric_and(b"%") }.ranges(text, 1)
 }
 
 fn is_version(token: &str) -> bool {
