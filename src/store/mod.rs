@@ -7,6 +7,7 @@ mod packed;
 mod schema;
 mod sources;
 mod spool;
+mod weight;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -123,7 +124,7 @@ impl Store {
         packed::in_order(rows, |bytes| unpack(bytes, path).map(&digest), each)
     }
 
-    /// An empty spool, which takes its room beside the database.
+    /// An empty spool, which takes its room beside the database if it may write there.
     pub fn spool(&self) -> Spool {
         Spool::new(self.path.parent().expect("the database is in a folder"))
     }
@@ -176,7 +177,10 @@ pub fn pack(visit: &Visit) -> Result<Vec<u8>> {
 
 /// For bytes from another machine, which may unpack to no more than `limit`.
 pub(crate) fn unpack_at_most(bytes: &[u8], limit: u64) -> Result<Visit> {
-    packed::with_plain(bytes, limit, |plain| Ok(rmp_serde::from_slice(plain)?))
+    packed::with_plain(bytes, limit, |plain| {
+        weight::check(plain, limit)?;
+        Ok(rmp_serde::from_slice(plain)?)
+    })
 }
 
 fn unpack(bytes: &[u8], path: &Path) -> Result<Visit> {

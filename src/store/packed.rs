@@ -4,7 +4,8 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::mpsc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
+use rayon::Yield;
 use zstd::zstd_safe::{DCtx, get_error_name, get_frame_content_size};
 
 /// Records that each core may be ahead by: enough that a large one holds up no other core, and few
@@ -18,11 +19,13 @@ pub fn with_plain<T>(bytes: &[u8], limit: u64, read: impl FnOnce(&[u8]) -> Resul
     thread_local! {
         static SCRATCH: Cell<Option<(DCtx<'static>, Vec<u8>)>> = Cell::default();
     }
-    let size = get_frame_content_size(bytes).ok().flatten().filter(|size| *size <= limit);
-    let size = size.context("it is too large, or does not say how large")?;
+    let size = get_frame_content_size(bytes).ok().context("it is no Zstandard frame")?;
+    let size = size.filter(|size| *size <= limit).context("it is too large, or does not say how large")?;
     let (mut context, mut plain) = SCRATCH.take().unwrap_or_default();
     plain.try_reserve_exact(size.try_into()?)?;
     context.decompress(&mut plain, bytes).map_err(|code| anyhow!(get_error_name(code)))?;
+    // Further frames fit into a buffer that an earlier record has left large.
+    ensure!(plain.len() as u64 == size, "it is larger than it says");
     let made = read(&plain);
     plain.clear();
     plain.shrink_to(SCRATCH_BYTES);
@@ -47,7 +50,68 @@ pub fn in_order<T: Send>(
                 coming.push_back(digested);
             }
             let Some(digested) = coming.pop_front() else { return Ok(()) };
-            each(digested.recv()??)?;
+            // A caller that is one of rayon's threads must work while it waits: it may be the only one.
+            let made = loop {
+                match digested.try_recv() {
+                    Ok(made) => break made,
+                    Err(_) if rayon::yield_now() == Some(Yield::Executed) => {}
+                    Err(_) => break digested.recv()?,
+                }
+            };
+            each(made?)?;
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The numbers under 200 that get through, when reading, digesting and taking each fail at one.
+    fn pass([unread, undigested, untaken]: [u8; 3]) -> (Vec<u8>, bool) {
+        let unless = |bad, number: u8| (number != bad).then_some(number).context("failed");
+        let (records, mut taken) = ((0..200).map(|number| Ok(vec![unless(unread, number)?])), Vec::new());
+        let take = |number| unless(untaken, number).map(|number| taken.push(number));
+        let ended = in_order(records, |record| unless(undigested, record[0]), take);
+        (taken, ended.is_ok())
+    }
+
+    #[test]
+    fn pass_ends_whatever_fails_and_also_on_a_pools_only_thread() {
+        let check = || {
+            assert_eq!(pass([255; 3]), ((0..200).collect(), true));
+            assert!(!pass([90, 255, 255]).1);
+            assert_eq!(pass([255, 90, 255]), ((0..90).collect(), false));
+            assert_eq!(pass([255, 255, 90]), ((0..90).collect(), false));
+        };
+        check();
+        rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(check);
+    }
+
+    #[test]
+    fn frame_that_is_too_large_or_lies_about_its_size_is_refused() {
+        const LIMIT: usize = 1000;
+        let length = |bytes: &[u8]| with_plain(bytes, LIMIT as u64, |plain| Ok(plain.len())).ok();
+        let honest = |length| zstd::bulk::compress(&vec![0; length], 1).unwrap();
+        // The header of a frame with an eight-byte size, and then blocks of 128 KiB of one byte.
+        let claiming = |size: u64, blocks| {
+            let head = [&[0x28, 0xb5, 0x2f, 0xfd, 0xc0, 0x50][..], &size.to_le_bytes()].concat();
+            [head, [2, 0, 0x10, 0].repeat(blocks), vec![1, 0, 0]].concat()
+        };
+        for bytes in [
+            honest(LIMIT + 1),
+            claiming(1 << 37, 1 << 20),
+            claiming(10, 1 << 20),
+            claiming(10, 0),
+            [honest(LIMIT), honest(LIMIT)].concat(),
+            // It states no size.
+            vec![0x28, 0xb5, 0x2f, 0xfd, 0, 0x50, 1, 0, 0],
+            b"no frame".to_vec(),
+        ] {
+            let earlier = with_plain(&claiming(1 << 20, 8), u64::MAX, |plain| Ok(plain.len()));
+            assert_eq!(earlier.unwrap(), 1 << 20);
+            assert_eq!(length(&bytes), None);
+        }
+        assert_eq!(length(&honest(LIMIT)), Some(LIMIT));
+    }
 }

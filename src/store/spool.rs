@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
-use tempfile::{SpooledTempFile, spooled_tempfile_in};
+use tempfile::{SpooledTempFile, spooled_tempfile_in, tempfile_in};
 
 use super::packed;
 
@@ -22,7 +22,9 @@ pub struct Spool {
 
 impl Spool {
     pub(super) fn new(folder: &Path) -> Self {
-        Self { file: spooled_tempfile_in(IN_MEMORY, folder), folder: folder.to_owned(), lengths: Vec::new() }
+        // `export` and `compare` may be given a folder that they can only read.
+        let folder = tempfile_in(folder).map_or_else(|_| std::env::temp_dir(), |_| folder.to_owned());
+        Self { file: spooled_tempfile_in(IN_MEMORY, &folder), folder, lengths: Vec::new() }
     }
 
     /// A record for [`Spool::push`]. Any thread can make one.
@@ -58,6 +60,14 @@ mod tests {
     use serde_bytes::{ByteBuf, Bytes};
 
     use super::*;
+
+    #[test]
+    fn folder_that_takes_no_file_does_not_stop_a_large_spool() {
+        let no_folder = tempfile::NamedTempFile::new().unwrap();
+        let mut spool = Spool::new(no_folder.path());
+        spool.push(&vec![0; IN_MEMORY + 1]).unwrap();
+        assert!(spool.file.is_rolled());
+    }
 
     #[test]
     fn records_too_large_for_memory_come_back_in_order_every_time() {
