@@ -9,11 +9,12 @@ use axum::extract::Request;
 use axum::middleware::{Next, from_fn};
 use axum::response::Html;
 use futures_util::StreamExt;
+use trackhound::crawl::cluster::wire::{HEARTBEATS, Heartbeat};
 use trackhound::visit::Status;
 
 use crate::crawled::eventually;
 use crate::run::{Folder, SAMPLE, SAMPLE_WEB, sample_sites};
-use crate::scene::{Nats, loads, statuses, visits};
+use crate::scene::{Nats, Process, binary, loads, statuses, visits};
 use crate::support::{self, Web};
 
 /// A web in which some hosts answer only once they are let go.
@@ -127,14 +128,48 @@ fn site_that_kills_every_worker_is_given_up_and_its_neighbour_is_not() {
 }
 
 #[test]
+fn site_whose_last_try_only_waited_beside_a_killer_is_not_given_up() {
+    let (web, nats) = (Held::plain(&["innocent.test", "killer.test"]), Nats::start("innocent", ""));
+    let [out, other] = ["innocent", "its-killer"].map(Folder::new);
+    let proxy = web.0.proxy();
+    let for_one_visit = || {
+        let words = ["worker", "--queue", &nats.url, "--jobs", "1", "--proxy", &proxy, "--insecure"];
+        Process::start(&mut binary(&words)).says("is ready")
+    };
+    let first = for_one_visit();
+    nats.hurry();
+    let coordinator = nats.run("crawl", "innocent.test", &out, &[]);
+    web.wait_for("innocent.test", 1);
+    drop(first);
+    let second = for_one_visit();
+    web.wait_for("innocent.test", 2);
+
+    let (third, killers_run) = (nats.worker(&web.0), nats.run("crawl", "killer.test", &other, &[]));
+    web.wait_for("killer.test", 1);
+    drop(second);
+    let holds_both = |beat: Heartbeat| beat.orders.len() == 2;
+    nats.with(async |jetstream| {
+        let beats = jetstream.client().subscribe(HEARTBEATS).await?;
+        let heard =
+            beats.any(|beat| std::future::ready(serde_json::from_slice(&beat.payload).is_ok_and(holds_both)));
+        Ok(tokio::time::timeout(Duration::from_secs(120), heard).await?)
+    });
+    drop((third, killers_run));
+    assert_eq!(loads(&web.0, "innocent.test"), 2);
+
+    web.let_go("innocent.test");
+    let _fourth = nats.worker(&web.0);
+    coordinator.ends_with(0);
+    assert_eq!(statuses(&out), [Status::Ok]);
+}
+
+#[test]
 fn coordinator_names_a_worker_that_died_and_says_when_another_comes() {
     let (web, nats, out) = (Held::plain(&["a.test"]), Nats::start("named", ""), Folder::new("named"));
     let (worker, coordinator) = (nats.worker(&web.0), nats.run("crawl", "a.test", &out, &[]));
     web.wait_for("a.test", 1);
     // By its second heartbeat from now, the coordinator has heard what it holds.
-    nats.with(async |jetstream| {
-        Ok(jetstream.client().subscribe("trackhound.workers").await?.take(2).count().await)
-    });
+    nats.with(async |jetstream| Ok(jetstream.client().subscribe(HEARTBEATS).await?.take(2).count().await));
     drop(worker);
     let coordinator =
         coordinator.says("went silent; others will get its 1 visit").says("no worker is connected");

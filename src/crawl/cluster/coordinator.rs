@@ -16,7 +16,7 @@ use tokio::time::{sleep, timeout};
 use super::QueueOptions;
 use super::link::Link;
 use super::roster::Roster;
-use super::wire::{Answer, BEAT, HEARTBEATS, Heartbeat, ORDERS, Order, Outcome, RUNS, VERSION};
+use super::wire::{Answer, BEAT, HEARTBEATS, Heartbeat, MOST_DEATHS, ORDERS, Order, Outcome, RUNS, VERSION};
 use crate::crawl::outage::{may_be_our_fault, reached_nothing};
 use crate::crawl::progress::say;
 use crate::crawl::retry::pause_after;
@@ -35,12 +35,24 @@ const ANSWERS_AT_ONCE: usize = 64;
 const MOST_VISIT_BYTES: u64 = 256 << 20;
 const MOST_UNREADABLE: usize = 3;
 
+/// The reason of a visit that is not worth another worker.
+pub const GIVEN_UP: &str = "three workers died while loading it, so it was given up";
+const _: () = assert!(MOST_DEATHS == 3);
+
+/// An order that is out.
+struct Waiting {
+    /// Takes the answer, and `began_alone`.
+    sender: oneshot::Sender<(Answer, bool)>,
+    /// Whether a worker has begun it with no other visit under way.
+    began_alone: bool,
+}
+
 pub struct Coordinator {
     link: Link,
     /// New for each process, so that neither two runs nor two copies of a folder can mix.
     run: String,
     sent: AtomicU64,
-    waiting: Mutex<HashMap<String, oneshot::Sender<Answer>>>,
+    waiting: Mutex<HashMap<String, Waiting>>,
     roster: Mutex<Roster>,
     /// The workers that have been named for missing a site that another reached.
     named: Mutex<HashSet<String>>,
@@ -81,12 +93,16 @@ impl Coordinator {
         let (mut missed, mut unreadable) = (None::<Visit>, 0);
         loop {
             order.id = format!("{}-{}", self.run, self.sent.fetch_add(1, Relaxed));
-            let Answer { worker, in_doubt, outcome, .. } = self.ask(&order).await?;
+            let (Answer { worker, in_doubt, outcome, .. }, began_alone) = self.ask(&order).await?;
             let packed = match outcome {
                 Outcome::Visit(packed) => Ok(packed.into_vec()),
                 Outcome::Object(name) => self.link.download(&name, MOST_VISIT_BYTES).await,
+                Outcome::Passed { deaths } if deaths >= MOST_DEATHS && began_alone => {
+                    return Ok(order.unmade(Status::Crash, GIVEN_UP));
+                }
                 Outcome::Passed { deaths } => {
-                    order.deaths = deaths;
+                    // A worker that dies while the last try waits for its other visits is their victim.
+                    order.deaths = deaths.min(MOST_DEATHS - 1);
                     sleep(BEAT / 4).await;
                     match missed.take() {
                         Some(visit) if !self.has_second_opinion(&order).await => return Ok(visit),
@@ -120,7 +136,7 @@ impl Coordinator {
         }
     }
 
-    async fn ask(&self, order: &Order) -> Result<Answer> {
+    async fn ask(&self, order: &Order) -> Result<(Answer, bool)> {
         let payload = Bytes::from(serde_json::to_vec(order)?);
         ensure!(
             payload.len() <= self.link.room(),
@@ -129,7 +145,7 @@ impl Coordinator {
             payload.len()
         );
         let (sender, answer) = oneshot::channel();
-        self.waiting.lock().unwrap().insert(order.id.clone(), sender);
+        self.waiting.lock().unwrap().insert(order.id.clone(), Waiting { sender, began_alone: false });
         let offer = async {
             loop {
                 if !self.roster.lock().unwrap().is_working_on(&order.id) {
@@ -175,7 +191,7 @@ impl Coordinator {
                 if let Ok(answer) = rmp_serde::from_slice::<Answer>(&message.payload)
                     && let Some(visit) = self.waiting.lock().unwrap().remove(&answer.order)
                 {
-                    let _ = visit.send(answer);
+                    let _ = visit.sender.send((answer, visit.began_alone));
                 }
                 message.ack().await.map_err(|error| anyhow!(error))?;
             }
@@ -231,9 +247,14 @@ impl Coordinator {
         }
     }
 
-    /// Tells workers that the run is still on.
+    /// Tells workers that the run is still on, and notes the last tries that they begin.
     async fn reassure(self: Arc<Self>, mut questions: Subscriber) {
         while let Some(question) = questions.next().await {
+            if let Some(order) =
+                self.waiting.lock().unwrap().get_mut(&*String::from_utf8_lossy(&question.payload))
+            {
+                order.began_alone = true;
+            }
             if let Some(reply) = question.reply {
                 let _ = self.link.client.publish(reply, Bytes::new()).await;
             }

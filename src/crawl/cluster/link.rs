@@ -20,16 +20,14 @@ use tokio::time::{sleep, timeout};
 
 use super::QueueOptions;
 use super::address::Address;
-use super::wire::{ANSWERS, BEAT, ORDERS};
+use super::wire::{ANSWERS, BEAT, MOST_DEATHS, ORDERS};
 use crate::crawl::progress::say;
 
 /// The server forgets whatever is older than this, so a run that was killed leaves nothing.
 const KEPT_FOR: Duration = Duration::from_secs(600);
 /// A message whose holder is silent for this long goes to someone else.
 const SILENCE: Duration = Duration::from_secs(15);
-/// A job is given up once this many workers have died holding it.
-pub const MOST_DEATHS: i64 = 3;
-/// Deliveries beyond those, for a worker to report that it is given up.
+/// Deliveries beyond [`MOST_DEATHS`], for a worker to report those.
 const SPARE_DELIVERIES: i64 = 3;
 const BUCKET: &str = "trackhound";
 /// Room in a message for headers and the fields round a visit.

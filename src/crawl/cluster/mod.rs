@@ -14,7 +14,6 @@ mod signals;
 pub mod wire;
 mod worker;
 
-pub(super) use coordinator::Coordinator;
+pub(super) use coordinator::{Coordinator, GIVEN_UP};
 pub use options::QueueOptions;
-pub(super) use worker::GIVEN_UP;
 pub use worker::{WorkerOptions, work};

@@ -16,11 +16,14 @@ use crate::visit::{Job, Status, Visit};
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// How often a worker shows that it lives, and the pause after anything that failed.
 pub const BEAT: Duration = Duration::from_secs(1);
+/// An order goes back to its coordinator once this many workers have died holding its job.
+pub const MOST_DEATHS: i64 = 3;
 
 /// Subjects. The first three are followed by a run's id.
 pub const ORDERS: &str = "trackhound.orders";
 pub const ANSWERS: &str = "trackhound.answers";
-/// A coordinator replies here for as long as its run lasts.
+/// A coordinator replies here for as long as its run lasts. A worker asks before each visit, and
+/// sends the id of an order that [runs alone](Order::runs_alone).
 pub const RUNS: &str = "trackhound.runs";
 pub const HEARTBEATS: &str = "trackhound.workers";
 
@@ -48,6 +51,11 @@ impl Order {
             fields.remove("job");
         }
         serde_json::from_value(fields.into()).ok()
+    }
+
+    /// The last try has a worker to itself, so that only the guilty site is given up.
+    pub fn runs_alone(&self) -> bool {
+        self.deaths == MOST_DEATHS - 1
     }
 
     /// What is stored for a job that no browser has finished.

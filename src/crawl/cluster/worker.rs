@@ -17,9 +17,9 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::QueueOptions;
-use super::link::{Link, MOST_DEATHS};
+use super::link::Link;
 use super::signals::Signals;
-use super::wire::{ANSWERS, Answer, BEAT, HEARTBEATS, Heartbeat, Order, Outcome, RUNS, VERSION};
+use super::wire::{ANSWERS, Answer, BEAT, HEARTBEATS, Heartbeat, MOST_DEATHS, Order, Outcome, RUNS, VERSION};
 use crate::browser::{self, Browser};
 use crate::crawl::outage::Outage;
 use crate::crawl::progress::say;
@@ -27,10 +27,6 @@ use crate::crawl::site_list;
 use crate::render::counted;
 use crate::store::pack;
 use crate::visit::{Job, Status, Visit};
-
-/// The reason of a visit that is not worth another worker.
-pub const GIVEN_UP: &str = "three workers died while loading it, so it was given up";
-const _: () = assert!(MOST_DEATHS == 3);
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(mut_arg("queue", |queue| queue.required(true)), mut_arg("replay", |replay| replay.hide(true)))]
@@ -137,8 +133,7 @@ impl Worker {
                 continue;
             };
             order.deaths = order.deaths.saturating_add(message.info().map_or(0, |info| info.delivered - 1));
-            // The last try has the worker to itself, so that only the guilty site is given up.
-            let runs_alone = order.deaths == MOST_DEATHS - 1;
+            let runs_alone = order.runs_alone();
             let other_slots =
                 slots.clone().acquire_many_owned(if runs_alone { self.jobs as u32 - 1 } else { 0 });
             let worker = self.clone();
@@ -208,15 +203,13 @@ impl Worker {
 
     /// `None` leaves the order to another worker.
     async fn visit(&self, order: &Order) -> Result<Option<Visit>> {
-        let unmade = |status, reason: &str| Ok(Some(order.unmade(status, reason)));
-        if order.version != VERSION || order.tried_by.contains(&self.name) || !self.is_wanted(order).await {
+        let is_ours = order.version == VERSION && !order.tried_by.contains(&self.name);
+        // After so many deaths the coordinator decides, since only it knows whether a last try began.
+        if !is_ours || order.deaths >= MOST_DEATHS || !self.announce(order).await {
             return Ok(None);
         }
-        if order.deaths >= MOST_DEATHS {
-            return unmade(Status::Crash, GIVEN_UP);
-        }
         if let Err(why) = check(&order.job) {
-            return unmade(Status::Failed, &format!("the worker refused it: {why}"));
+            return Ok(Some(order.unmade(Status::Failed, &format!("the worker refused it: {why}"))));
         }
         let mut visit = self.browser.visit(order.job.clone()).await.context("this worker cannot go on")?;
         if visit.status == Status::PrivateAddress && visit.requests.len() <= 1 {
@@ -225,12 +218,13 @@ impl Worker {
         Ok(Some(visit))
     }
 
-    /// Whether the order's coordinator may still be there.
-    async fn is_wanted(&self, order: &Order) -> bool {
+    /// Tells the order's coordinator that its visit begins. False if that is certainly gone.
+    async fn announce(&self, order: &Order) -> bool {
         if !is_id(&order.run) || !is_id(&order.id) {
             return false;
         }
-        let asked = timeout(BEAT, self.link.client.request(format!("{RUNS}.{}", order.run), <_>::default()));
+        let alone = if order.runs_alone() { order.id.clone() } else { String::new() };
+        let asked = timeout(BEAT, self.link.client.request(format!("{RUNS}.{}", order.run), alone.into()));
         !matches!(asked.await, Ok(Err(error)) if error.kind() == RequestErrorKind::NoResponders)
     }
 
