@@ -40,6 +40,13 @@ impl FromStr for Proxy {
     fn from_str(text: &str) -> Result<Self, String> {
         let url = Url::parse(&if text.contains("://") { text.to_owned() } else { format!("http://{text}") });
         let url = url.map_err(|error| error.to_string())?;
+        // Otherwise the start of a login would be taken for the host and the port.
+        if url[url::Position::BeforePath..].contains('@') {
+            return Err(
+                "expected http://[USER:PASSWORD@]HOST[:PORT]; in a password, write / ? # as %2F %3F %23"
+                    .into(),
+            );
+        }
         let scheme = match url.scheme() {
             "http" => "http",
             "https" => "https",

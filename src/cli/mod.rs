@@ -9,6 +9,7 @@ mod crawl;
 mod export;
 mod generate;
 mod import;
+mod logins;
 mod manual;
 mod mix;
 mod model;
@@ -123,11 +124,11 @@ fn parse() -> Result<Cli, clap::Error> {
 }
 
 pub fn run() -> ExitCode {
-    match parse().map_or_else(|error| error.exit(), |cli| cli.command.run()) {
+    match parse().map_or_else(|error| logins::discreet(error).exit(), |cli| cli.command.run()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {}", trackhound::render::terminal_text(&format!("{error:#}")));
+            eprintln!("error: {}", trackhound::render::terminal_text(&logins::masked(&format!("{error:#}"))));
             if error.is::<audit::Found>() { audit::Found::STATUS.into() } else { ExitCode::FAILURE }
         }
     }

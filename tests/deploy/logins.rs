@@ -156,3 +156,27 @@ fn wrong_address_is_wrong_usage_and_is_not_repeated() {
     }
     assert!(Process::start(&mut binary(&["worker"])).ends_with(2).contains("--queue"));
 }
+
+#[test]
+fn login_is_not_repeated_however_it_is_mistyped_or_misplaced() {
+    for (line, status, cause) in [
+        ("crawl list --proxy htp://ann:PW@127.0.0.1", 2, "for '--proxy <URL>': expected an http://"),
+        ("audit a.test --proxy=socks5://ann:PW@127.0.0.1", 2, "cannot log in to a SOCKS proxy"),
+        ("recrawl --proxy 127.0.0.1:8080:ann:PW", 2, "invalid port"),
+        ("crawl list --proxy http://ann:12/PW@127.0.0.1", 2, "%2F"),
+        ("crawl list --proxy", 2, "a value is required"),
+        ("worker --queue nats://ann:PW", 2, "expected nats://"),
+        ("worker nats://ann:PW@127.0.0.1", 2, "unexpected argument '***@127.0.0.1'"),
+        ("worker --queue nats://127.0.0.1 PW@127.0.0.1", 2, "unexpected argument"),
+        ("worker --qeueu=nats://ann:PW@127.0.0.1", 2, "unexpected argument '--qeueu'"),
+        ("crawl --queuenats://ann:PW=x@127.0.0.1", 2, "unexpected argument"),
+        ("crawl --queuenats://ann:x@PW=x@127.0.0.1", 2, "unexpected argument"),
+        ("crawl list --dns http://ann:PW@127.0.0.1", 2, "expected an IP address"),
+        ("nats://ann:PW@127.0.0.1", 2, "unrecognized subcommand"),
+        ("crawl nats://ann:x/PW@127.0.0.1", 1, "nats://***@127.0.0.1"),
+        ("classify nats://PW@127.0.0.1", 1, "holds no crawl.db"),
+    ] {
+        let error = Process::start(binary(&[]).args(line.replace("PW", SECRET).split(' '))).ends_with(status);
+        assert!(error.contains(cause) && !error.contains(SECRET), "{line}: {error}");
+    }
+}

@@ -1,12 +1,9 @@
 //! The value of `--queue`. It may hold a password, so neither it nor any error shows its text.
 
-use std::ffi::OsStr;
 use std::fmt;
 use std::str::FromStr;
 
 use async_nats::ServerAddr;
-use clap::builder::TypedValueParser;
-use clap::error::ErrorKind;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
@@ -58,25 +55,6 @@ impl fmt::Display for Address {
 impl fmt::Debug for Address {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         fmt::Display::fmt(self, out)
-    }
-}
-
-/// clap's own parser would repeat a bad value in its error.
-#[derive(Clone)]
-pub(super) struct Discreet;
-
-impl TypedValueParser for Discreet {
-    type Value = Address;
-
-    fn parse_ref(
-        &self,
-        command: &clap::Command,
-        _: Option<&clap::Arg>,
-        value: &OsStr,
-    ) -> Result<Address, clap::Error> {
-        value.to_string_lossy().parse().map_err(|why| {
-            command.clone().error(ErrorKind::ValueValidation, format!("invalid value for '--queue': {why}"))
-        })
     }
 }
 

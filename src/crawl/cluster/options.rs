@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use anyhow::{Context, Result, anyhow};
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event};
 
-use super::address::{Address, Discreet};
+use super::address::Address;
 use super::wire::BEAT;
 use crate::crawl::progress::say;
 
@@ -16,7 +16,7 @@ use crate::crawl::progress::say;
 pub struct QueueOptions {
     /// The NATS server through which workers get the visits, as nats://HOST:PORT or tls://HOST:PORT; a
     /// login goes before the host or in TRACKHOUND_QUEUE_LOGIN
-    #[arg(long, value_name = "URL", value_parser = Discreet, conflicts_with = "replay")]
+    #[arg(long, value_name = "URL", conflicts_with = "replay")]
     pub queue: Option<Address>,
     /// Log in to the server with this .creds file
     #[arg(long, value_name = "FILE", requires = "queue")]
