@@ -20,6 +20,23 @@ fn each_shells_completions_know_the_commands_and_their_options() {
 }
 
 #[test]
+fn completions_offer_no_option_that_the_command_refuses() {
+    let script = |shell| stdout(&trackhound().args(["completions", shell]).assert().success());
+    let offered = |command| {
+        let typing = format!(
+            "COMP_WORDS=(trackhound {command} --); COMP_CWORD=2; _trackhound trackhound -- {command}; echo ${{COMPREPLY[@]}}"
+        );
+        stdout(&Command::new("bash").write_stdin(script("bash") + &typing).assert().success())
+    };
+    assert!(offered("crawl").contains("--replay"));
+    let worker = offered("worker");
+    assert!(worker.contains("--allow-private") && worker.contains("--proxy") && !worker.contains("--replay"));
+    let fish = script("fish");
+    let mut worker = fish.lines().filter(|line| line.contains("using_subcommand worker")).peekable();
+    assert!(worker.peek().is_some() && worker.all(|line| !line.contains("replay")));
+}
+
+#[test]
 fn man_page_names_commands_whose_own_pages_have_their_options() {
     let page = stdout(&trackhound().arg("man").assert().success());
     assert!(page.contains(".TH trackhound 1") && page.contains(r"trackhound\-generate(1)"), "{page}");
