@@ -15,12 +15,17 @@ use trackhound::visit::{Job, Pass};
 use crate::run::{Folder, SAMPLE_WEB, stderr, stdout};
 use crate::support::{self, Web};
 
-fn released(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/deploy/released/0.1.0").join(name)
+/// Each version with a crawl of its own, and that crawl's number of visits.
+const CRAWLS: [(&str, usize); 2] = [("0.1.0", 26), ("0.2.0", 26)];
+/// Later versions write a model and labels as this one did.
+const FIRST: &str = "0.1.0";
+
+fn released(version: &str, name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/deploy/released").join(version).join(name)
 }
 
-fn old_crawl(name: &str) -> Folder {
-    Folder(released("")).copy(name)
+fn old_crawl(version: &str, name: &str) -> Folder {
+    Folder(released(version, "")).copy(&format!("{name}-{version}"))
 }
 
 fn database(folder: &Folder) -> Connection {
@@ -80,64 +85,98 @@ fn leaves(bytes: &[u8]) -> BTreeMap<String, Packed> {
     all
 }
 
+/// The texts of scripts by their hashes, if the crawl has a table of them.
+fn sources(folder: &Folder) -> BTreeMap<String, Vec<u8>> {
+    let db = database(folder);
+    let Ok(mut select) = db.prepare("SELECT hash, text FROM sources") else { return BTreeMap::new() };
+    select.query_map([], |row| row.try_into()).unwrap().map(Result::unwrap).collect()
+}
+
+/// The leaves, with each script's text in place of its hash.
+fn with_sources(
+    leaves: BTreeMap<String, Packed>,
+    sources: &BTreeMap<String, Vec<u8>>,
+) -> BTreeMap<String, Packed> {
+    let restore = |(path, value): (String, Packed)| match (path.strip_prefix("/source_hashes/"), &value) {
+        (Some(url), Packed::Plain(hash)) => {
+            let text = zstd::decode_all(&*sources[hash.as_str().unwrap()]).unwrap();
+            (format!("/sources/{url}"), Packed::Plain(String::from_utf8(text).unwrap().into()))
+        }
+        _ => (path, value),
+    };
+    leaves.into_iter().map(restore).collect()
+}
+
 #[test]
 fn every_value_of_every_released_visit_is_read_and_answers_its_job() {
-    let out = old_crawl("whole");
-    let rows: Vec<(String, Vec<u8>)> = {
-        let db = database(&out);
-        let mut select = db.prepare("SELECT job, visit FROM visits").unwrap();
-        select.query_map([], |row| row.try_into()).unwrap().map(Result::unwrap).collect()
-    };
-    assert_eq!(rows.len(), 26);
-    let store = Store::open(&out.0).unwrap();
-    for (job, bytes) in rows {
-        let job: Job = serde_json::from_str(&job).unwrap();
-        let visit = store.get(&job.pass, &job.entry).unwrap().unwrap();
-        assert_eq!(store.answer(&job).unwrap(), Some(visit.status));
-        let (then, now) =
-            (leaves(&zstd::decode_all(&*bytes).unwrap()), leaves(&rmp_serde::to_vec_named(&visit).unwrap()));
-        assert!(then.len() > 20);
-        // A request is written without its empty fields.
-        let is_left_out = |path: &str, value: &Packed| {
-            path.starts_with("/requests/") && value.is_empty() && !now.contains_key(path)
+    for (version, visits) in CRAWLS {
+        let out = old_crawl(version, "whole");
+        let rows: Vec<(String, Vec<u8>)> = {
+            let db = database(&out);
+            let mut select = db.prepare("SELECT job, visit FROM visits").unwrap();
+            select.query_map([], |row| row.try_into()).unwrap().map(Result::unwrap).collect()
         };
-        for (path, value) in then.iter().filter(|(path, value)| !is_left_out(path, value)) {
-            assert_eq!(now.get(path), Some(value), "{path} of {job:?}");
+        assert_eq!(rows.len(), visits);
+        let (sources, mut scripts) = (sources(&out), Vec::new());
+        assert_eq!(sources.is_empty(), version == FIRST);
+        let store = Store::open(&out.0).unwrap();
+        for (job, bytes) in rows {
+            let job: Job = serde_json::from_str(&job).unwrap();
+            let visit = store.get(&job.pass, &job.entry).unwrap().unwrap();
+            assert_eq!(store.answer(&job).unwrap(), Some(visit.status));
+            let then = with_sources(leaves(&zstd::decode_all(&*bytes).unwrap()), &sources);
+            let now = leaves(&rmp_serde::to_vec_named(&visit).unwrap());
+            scripts.extend(visit.sources.into_keys());
+            assert!(then.len() > 20);
+            // A request is written without its empty fields.
+            let is_left_out = |path: &str, value: &Packed| {
+                path.starts_with("/requests/") && value.is_empty() && !now.contains_key(path)
+            };
+            for (path, value) in then.iter().filter(|(path, value)| !is_left_out(path, value)) {
+                assert_eq!(now.get(path), Some(value), "{path} of {job:?}");
+            }
         }
+        assert!(TRACKERS.iter().all(|tracker| scripts.iter().any(|script| script == tracker)));
     }
 }
 
 #[test]
 fn released_crawl_gives_its_verdicts_list_and_checks_without_a_network() {
-    let out = old_crawl("classified");
-    let then = List::read(&released("")).unwrap();
-    let exported = out.export("abp");
-    let rules: Vec<_> = exported.lines().filter(|line| line.starts_with('|')).collect();
-    assert_eq!(rules, then.rules.iter().map(|rule| &rule.rule).collect::<Vec<_>>());
-    assert!(rules.len() == 6 && exported.contains("Title: Fixture list"), "{exported}");
+    for (version, _) in CRAWLS {
+        let out = old_crawl(version, "classified");
+        let then = List::read(&released(version, "")).unwrap();
+        let exported = out.export("abp");
+        let rules: Vec<_> = exported.lines().filter(|line| line.starts_with('|')).collect();
+        assert_eq!(rules, then.rules.iter().map(|rule| &rule.rule).collect::<Vec<_>>());
+        assert!(rules.len() == 6 && exported.contains("Title: Fixture list"), "{exported}");
 
-    let said = stdout(&out.run("classify", &[]).success());
-    assert!(said.contains("on 4 sites"), "{said}");
-    assert_eq!(trackers(&out), TRACKERS);
-    let held = out.row("review.csv", "rule", "||sureprint.test/agent.js^");
-    assert!(held["held_because"].contains("breaks far-trails.test"));
-    assert!(fs::read(out.0.join(&held["after"])).unwrap().starts_with(b"\xff\xd8"));
+        let said = stdout(&out.run("classify", &[]).success());
+        assert!(said.contains("on 4 sites"), "{said}");
+        assert_eq!(trackers(&out), TRACKERS);
+        let held = out.row("review.csv", "rule", "||sureprint.test/agent.js^");
+        assert!(held["held_because"].contains("breaks far-trails.test"));
+        assert!(fs::read(out.0.join(&held["after"])).unwrap().starts_with(b"\xff\xd8"));
+    }
 }
 
 #[test]
 fn released_crawl_resumes_with_only_the_visit_that_it_lacks() {
-    let out = old_crawl("resumed");
-    database(&out).execute("DELETE FROM visits WHERE entry = 'town-library.test'", []).unwrap();
-    let web = Web::serve(support::folder(SAMPLE_WEB.as_ref()).unwrap());
-    let mut crawl = web.trackhound(["crawl", "--keep-scripts", "--out", out.path()]);
-    assert!(stderr(&crawl.arg(released("sites.txt")).assert().success()).contains("crawl: 1 visit in"));
-    assert!(web.saw("https://town-library.test/") && !web.saw("https://far-trails.test/"));
-    assert_eq!(Store::open(&out.0).unwrap().count(&Pass::Open).unwrap(), 8);
+    for (version, _) in CRAWLS {
+        let out = old_crawl(version, "resumed");
+        database(&out).execute("DELETE FROM visits WHERE entry = 'town-library.test'", []).unwrap();
+        let web = Web::serve(support::folder(SAMPLE_WEB.as_ref()).unwrap());
+        let mut crawl = web.trackhound(["crawl", "--keep-scripts", "--out", out.path()]);
+        assert!(
+            stderr(&crawl.arg(released(FIRST, "sites.txt")).assert().success()).contains("crawl: 1 visit in")
+        );
+        assert!(web.saw("https://town-library.test/") && !web.saw("https://far-trails.test/"));
+        assert_eq!(Store::open(&out.0).unwrap().count(&Pass::Open).unwrap(), 8);
+    }
 }
 
 #[test]
 fn released_model_is_read_whole_and_finds_the_trackers() {
-    let path = released("model.json");
+    let path = released(FIRST, "model.json");
     let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap();
     let model = read_model(&path).unwrap();
     let (then, now) = (json(&fs::read_to_string(&path).unwrap()), json(&model.to_json().unwrap()));
@@ -148,14 +187,14 @@ fn released_model_is_read_whole_and_finds_the_trackers() {
         ["domain:report 0.196", "domain:post 0.091", "host:report 0.085"]
     );
 
-    let out = old_crawl("old-model");
+    let out = old_crawl(FIRST, "old-model");
     out.run("classify", &["--model", path.to_str().unwrap()]).success();
     assert_eq!(trackers(&out), TRACKERS);
 }
 
 #[test]
 fn released_labels_are_read_whole_and_train_a_model() {
-    let files = vec![released("labels.csv")];
+    let files = vec![released(FIRST, "labels.csv")];
     let rows = LabelOptions { files: files.clone(), only: true, ..LabelOptions::default() }.rows().unwrap();
     let written = csv::Reader::from_path(&files[0]).unwrap().into_records().map(Result::unwrap);
     assert_eq!(rows.len(), 18);
@@ -171,7 +210,7 @@ fn released_labels_are_read_whole_and_train_a_model() {
 #[test]
 fn newer_or_foreign_database_is_refused_and_left_as_it_is() {
     let changed = |sql| {
-        let out = old_crawl("refused");
+        let out = old_crawl(FIRST, "refused");
         database(&out).execute_batch(sql).unwrap();
         fs::read(out.0.join("crawl.db")).unwrap()
     };
@@ -200,8 +239,20 @@ fn newer_or_foreign_database_is_refused_and_left_as_it_is() {
 }
 
 #[test]
+fn damaged_visit_ends_classify_with_its_cause_on_one_thread_too() {
+    let out = old_crawl(FIRST, "damaged");
+    let damage = "UPDATE visits SET visit = substr(visit, 1, 99) WHERE entry = 'harbour-rovers.test'";
+    database(&out).execute(damage, []).unwrap();
+    for threads in ["1", "4"] {
+        let run =
+            support::trackhound().env("RAYON_NUM_THREADS", threads).args(["classify", out.path()]).assert();
+        assert!(stderr(&run.code(1)).contains("crawl.db\" is damaged"));
+    }
+}
+
+#[test]
 fn second_process_may_read_beside_a_reader_and_is_otherwise_refused() {
-    let out = old_crawl("shared");
+    let out = old_crawl(FIRST, "shared");
     let refused = |command| {
         let error = stderr(&out.run(command, &[]).code(1));
         assert!(error.contains("another process is working in this folder"), "{error}");
