@@ -81,6 +81,12 @@ fn is_litter(path: &Path) -> bool {
     name.starts_with("._") || [".DS_Store", "Thumbs.db", "desktop.ini"].contains(&&*name)
 }
 
+/// The WACZ file that a member of this name is part of.
+pub fn wacz_of(name: &Path) -> Option<&Path> {
+    let is_wacz = |whole: &&Path| plain_name(whole).to_ascii_lowercase().ends_with(".wacz");
+    name.ancestors().skip(1).find(is_wacz)
+}
+
 /// The last part of a member's name, less the ending of a compressed file: `7-1` for `traces/7-1.gz`.
 pub fn plain_name(name: &Path) -> &str {
     let name = name.file_name().and_then(|name| name.to_str()).unwrap_or_default();

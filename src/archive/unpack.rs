@@ -149,8 +149,17 @@ impl Walk<'_> {
             file.rewind()?;
         }
         let mut archive = zip::ZipArchive::new(BufReader::new(file))?;
+        // Beside its WARC files, a WACZ has indexes and lists, whatever it is called.
+        let is_wacz = archive.index_for_name("datapackage.json").is_some()
+            && archive
+                .file_names()
+                .flatten()
+                .any(|name| name.starts_with("archive/") && name.contains(".warc"));
         for index in 0..archive.len() {
             let stored = archive.name_for_index(index).and_then(Result::ok).unwrap_or_default();
+            if is_wacz && !stored.contains(".warc") {
+                continue;
+            }
             let name = source.name_of(Path::new(&*stored));
             match archive.by_index(index) {
                 Ok(entry) if !entry.is_file() || is_litter(&name) => {}

@@ -9,7 +9,7 @@ mod openwpm;
 mod requests;
 mod secrets;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 
 use crate::archive::Member;
 use crate::visit::{Kind, Visit};
@@ -24,10 +24,19 @@ pub fn is_database(member: &Member) -> bool {
     member.head.starts_with(b"SQLite format 3\0")
 }
 
+pub fn is_warc(member: &Member) -> bool {
+    member.head.starts_with(b"WARC/")
+}
+
+/// Why a WARC or WACZ file is skipped.
+pub fn only_for_replay(format: &str) -> anyhow::Error {
+    anyhow!("a {format} file does not say which page asked for what; give it to `generate --replay`")
+}
+
 /// The contents of a file for [`read_json`]. Any other is refused unread.
 pub fn json(member: Member) -> Result<Vec<u8>> {
-    if member.head.starts_with(b"WARC/") {
-        bail!("a WARC file does not say which page asked for what; give it to `generate --replay`");
+    if is_warc(&member) {
+        return Err(only_for_replay("WARC"));
     }
     if !member.could_be_json() {
         bail!("it is no HAR file, no file of tracker-radar-collector and no database of OpenWPM");

@@ -53,8 +53,16 @@ pub fn import(paths: &[PathBuf], dir: &Path, mut skip: impl FnMut(&Path, anyhow:
         sources: HashMap::new(),
         imported: Imported::default(),
     };
+    let mut last_wacz = PathBuf::new();
     for file in &files {
-        archive::walk(file, &mut |name, member| run.take(name.into(), member));
+        archive::walk(file, &mut |name, member| match archive::wacz_of(name) {
+            Some(wacz) if wacz == last_wacz => {}
+            Some(wacz) if member.as_ref().is_ok_and(import::is_warc) => {
+                last_wacz = wacz.into();
+                run.take(wacz.into(), Err(import::only_for_replay("WACZ")));
+            }
+            _ => run.take(name.into(), member),
+        });
     }
     run.read();
     run.store();

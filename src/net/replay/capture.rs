@@ -45,10 +45,9 @@ impl Capture {
         for file in archive::files(paths)? {
             archive::walk(&file, &mut |name, member| {
                 reader.source += 1;
-                let is_wacz_part =
-                    name.ancestors().skip(1).any(|whole| whole.extension() == Some("wacz".as_ref()));
+                let is_wacz_part = archive::wacz_of(name).is_some();
                 match member.and_then(|member| reader.member(member)) {
-                    // Beside its WARC files, a WACZ has indexes and lists.
+                    // The indexes and lists of one that was unpacked.
                     Err(_) if is_wacz_part && !name.to_string_lossy().contains(".warc") => {}
                     Err(error) => skip(name, error),
                     Ok(()) => {}
