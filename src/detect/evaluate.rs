@@ -170,7 +170,7 @@ fn scored(learnt: &[Labelled], tested: &[Labelled]) -> Result<Scored> {
         .zip(train::pooled_rows(tested))
         .filter(|(row, _)| row.endpoint.is_script && row.is_tracker().is_some());
     let ours = pooled.map(|(row, pooled)| {
-        model.score(model.requests.probability(&pooled), row.tally().usual(), |api| {
+        model.score(model.requests.probability(&pooled), row.tally().usual(), <_>::default(), |api| {
             Some(row.executed.contains(api) || row.caused.contains(api))
         })
     });

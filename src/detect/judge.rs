@@ -14,7 +14,7 @@ use super::reason::{self, Grounds};
 use super::scene::{Endpoint, Key, Relays, Scene};
 use super::survey::{ByRow, ScriptUse, Survey, Total};
 use super::traits::{Trait, Traits};
-use super::{Category, Judged, Method, Model, Script, Verdict, borderline, exchange};
+use super::{Category, Judged, Method, Model, Script, Verdict, borderline, exchange, pool};
 use crate::parties::{Parties, Standing};
 use crate::visit::{Request, Visit};
 
@@ -136,7 +136,9 @@ type Scores = Vec<Option<(f32, Grounds)>>;
 
 fn published_scores(survey: &Survey, model: &Model) -> Scores {
     let score = |total: &Total| {
-        let row = || model.published.row(Traits::default(), |api| survey.used(api, &[&total.caused]));
+        let row = || {
+            model.published.row(Traits::default(), survey.unknown(), |api| survey.used(api, &[&total.caused]))
+        };
         if total.caused.count() == 0 { 0.0 } else { model.published.tree.predict(&row()) }
     };
     survey.totals.par_iter().map(|total| Some((score(total), Grounds::Published))).collect()
@@ -152,13 +154,16 @@ fn full_scores<'a>(survey: &'a Survey, parties: &mut Parties, model: &Model) -> 
         |total: &Total| total.proven > 0 && !is_misused(total) && total.proven * 4 >= total.sites.count();
     let receivers = survey.totals.iter().filter(|total| !total.is_script && is_proven(total));
     let receivers: FxHashSet<_> = receivers.map(Total::domain).collect();
+    let unknown = survey.unknown();
     let first_view = |known: &mut ByRow<'a, f32>, total: &'a Total| {
         if total.tally.share(Trait::Content) > 0.5 {
             return (0.0, Grounds::Model);
         }
         let traits = total.tally.usual();
-        let pooled = *known.get(survey, total, |row| model.requests.probability(row));
-        let score = model.score(pooled, traits, |api| survey.used(api, &[&total.executed, &total.caused]));
+        let pooled =
+            *known.get(survey, total, |row| model.requests.probability(&pool::without(row, unknown)));
+        let score =
+            model.score(pooled, traits, unknown, |api| survey.used(api, &[&total.executed, &total.caused]));
         // Advert auctions answer at length too, but on domains that are caught tracking elsewhere.
         let is_beyond_doubt = score >= 0.9 && receivers.contains(total.domain());
         if !total.seen.is_called {

@@ -40,8 +40,14 @@ pub struct ScriptTree {
 
 impl ScriptTree {
     /// A script's vector. `used` gives `None` for an API that was not watched: unknown is not zero.
-    pub(super) fn row(&self, traits: Traits, used: impl Fn(&str) -> Option<bool>) -> Vec<f32> {
+    pub(super) fn row(
+        &self,
+        traits: Traits,
+        unknown: Traits,
+        used: impl Fn(&str) -> Option<bool>,
+    ) -> Vec<f32> {
         let bit = |name: &String| match Trait::named(name) {
+            Some(one) if unknown.has(one) => f32::NAN,
             Some(one) => f32::from(traits.has(one)),
             None => used(name).map_or(f32::NAN, f32::from),
         };
@@ -117,10 +123,11 @@ impl Model {
         &self,
         mut probability: f32,
         traits: Traits,
+        unknown: Traits,
         used: impl Fn(&str) -> Option<bool>,
     ) -> f32 {
         if traits.has(Trait::Script) {
-            let by_tree = self.scripts.tree.predict(&self.scripts.row(traits, used));
+            let by_tree = self.scripts.tree.predict(&self.scripts.row(traits, unknown, used));
             probability += TREE_WEIGHT * (by_tree - probability);
         }
         let room = if probability < THRESHOLD { THRESHOLD } else { 1.0 - THRESHOLD };

@@ -2,6 +2,8 @@
 //!
 //! Training and judging both go through here, so they cannot come to differ.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 
 use super::traits::{COUNT, Trait, Traits};
@@ -71,6 +73,15 @@ pub fn columns() -> Vec<String> {
 /// What a column holds, unless it is a number of sightings.
 pub fn meaning(column: usize) -> Option<(Level, Trait)> {
     Some((LEVELS.get(column / COUNT)?.0, Trait::ALL[column % COUNT]))
+}
+
+/// The row with some traits marked as unknown, at every level.
+pub fn without(row: &[f32], unknown: Traits) -> Cow<'_, [f32]> {
+    let mut row = Cow::from(row);
+    for one in unknown.iter() {
+        (0..LEVELS.len()).for_each(|level| row.to_mut()[level * COUNT + one as usize] = f32::NAN);
+    }
+    row
 }
 
 /// The totals of hosts and domains.

@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use super::pool::{Pool, Tally};
 use super::scene::{Endpoint, Key, Relays, Scene};
 use super::sighting::{Seen, Sighting, sightings};
+use super::traits::Traits;
 use crate::parties::{Parties, Standing};
 use crate::visit::{Kind, Observer, Visit, domain_of_host, without_query};
 
@@ -23,6 +24,7 @@ pub struct Digest {
     scripts: Vec<(String, Key, Standing)>,
     watched_all: bool,
     watched_common: bool,
+    has_calls: bool,
 }
 
 impl Digest {
@@ -46,6 +48,7 @@ impl Digest {
             site: scene.site.domain,
             watched_all: visit.observer.tool == Observer::OWN,
             watched_common: visit.observer.tool == Observer::COLLECTOR,
+            has_calls: !visit.calls.is_empty(),
         })
     }
 }
@@ -144,6 +147,7 @@ pub struct Survey {
     apis: Numbering,
     watched_all: bool,
     watched_common: bool,
+    has_calls: bool,
 }
 
 impl Survey {
@@ -151,6 +155,7 @@ impl Survey {
         let site = self.sites.number(digest.site);
         self.watched_all |= digest.watched_all;
         self.watched_common |= digest.watched_common;
+        self.has_calls |= digest.has_calls;
         for (endpoint, key, Sighting { traits, seen, executed, caused, .. }) in digest.sightings {
             let place = *self.places.entry(key).or_insert_with(|| {
                 let host =
@@ -188,6 +193,12 @@ impl Survey {
     /// The places among the totals of what a script or frame requested of third parties.
     pub(super) fn children(&self, total: &Total) -> impl Iterator<Item = usize> {
         total.seen.children.iter().filter_map(|key| Some(*self.places.get(key)? as usize))
+    }
+
+    /// The traits that no visit could have shown.
+    pub(super) fn unknown(&self) -> Traits {
+        let watched_any = self.watched_all || self.watched_common || self.has_calls;
+        if watched_any { Traits::default() } else { Traits::of_calls() }
     }
 
     /// Whether an API is in any of the `sets`, or `None` if no call of it would have been recorded.

@@ -1,8 +1,8 @@
 //! The behaviour bits that the models see. None of them is a name, a host or a word of a URL.
 //!
-//! Each can be seen by every observer, so "no" never stands for "not watched". What only our own
-//! crawler sees, such as request bodies, is direct evidence instead. Labels and models store traits
-//! by name: one may be added, but none renamed or given another meaning.
+//! Each can be seen by every observer, but for [`Traits::of_calls`]. What only our own crawler sees,
+//! such as request bodies, is direct evidence instead. Labels and models store traits by name: one may
+//! be added, but none renamed or given another meaning.
 
 use std::ops::{BitOr, BitOrAssign};
 
@@ -168,6 +168,13 @@ impl Trait {
 pub struct Traits(u128);
 
 impl Traits {
+    /// Those that only an observer of API calls can see.
+    pub fn of_calls() -> Self {
+        use Trait::*;
+        let own = &Trait::ALL[ReadsCookies as usize..=ReadsDevice as usize];
+        own.iter().chain(&[ByIdKeeper, ByDeviceReader]).map(|&one| (one, true)).collect()
+    }
+
     pub fn has(self, one: Trait) -> bool {
         self.0 >> one as u32 & 1 == 1
     }

@@ -62,6 +62,26 @@ fn har_alone_yields_a_list_with_the_tracker_and_without_the_library_or_the_widge
 }
 
 #[test]
+fn what_only_api_calls_would_show_is_unknown_to_the_models_and_not_absent() {
+    let (out, _) = imported("har-unknown", har((0..5).flat_map(shop)));
+    // Each tree's only split is on such a trait, which nearly all of its training rows had.
+    let tree = |no: f32, yes: f32| json!([[0, 100, [0, 0.5, 1, 2]], [no, 1, null], [yes, 99, null]]);
+    let score = |column: &str| {
+        let scripts = json!({ "columns": ["keeps-id"], "tree": tree(0.0, 1.0) });
+        let model = json!({
+            "kind": "trackhound model", "format": 1, "scripts": scripts, "published": scripts,
+            "request_columns": [column], "requests": [tree(-9.0, 9.0)],
+        });
+        out.run("classify", &["--model", &out.write("model.json", model.to_string())]).success();
+        out.row("scripts.csv", "url", "https://cdn.meter")["score"].parse::<f32>().unwrap()
+    };
+    for column in ["reads-screen", "host:keeps-id", "domain:by-device-reader"] {
+        assert!(score(column) > 0.95, "{column}");
+    }
+    assert!(score("socket") < 0.25, "a HAR does show that it is no WebSocket");
+}
+
+#[test]
 fn each_tools_way_to_name_kinds_and_initiators_is_read() {
     let (inner, outer) = ("https://t.test/inner.js", "https://t.test/outer.js");
     let stack = json!({ "stack": { "callFrames": [{ "url": inner }, { "url": "" }, { "url": inner }], "parent": { "callFrames": [{ "url": outer }] } } });
@@ -182,6 +202,27 @@ fn no_cookie_or_token_reaches_the_database_or_a_published_file() {
         out.read("requests.csv").contains("identifier"),
         "a stand-in still shows that an identifier was sent"
     );
+}
+
+#[test]
+fn wacz_is_skipped_with_one_warning_that_points_to_replay() {
+    let wacz = |warcs: &[&str]| {
+        let mut wacz = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+        let lists = ["datapackage.json", "pages/pages.jsonl", "indexes/index.cdx"].map(|name| (name, "{}"));
+        for (name, text) in lists.into_iter().chain(warcs.iter().map(|&name| (name, "WARC/1.1\r\n"))) {
+            wacz.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+            std::io::Write::write_all(&mut wacz, text.as_bytes()).unwrap();
+        }
+        wacz.finish().unwrap().into_inner()
+    };
+    let (input, out) = (Folder::new("wacz-import-in"), Folder::new("wacz-import"));
+    input.write("good.har", har(shop(0)));
+    input.write("a.WACZ", wacz(&["archive/1.warc", "archive/2.warc"]));
+    input.write("renamed.zip", wacz(&["archive/1.warc"]));
+    let said = crate::run::stderr(&input.run("import", &["--out", out.path()]).success());
+    let warnings: Vec<_> = said.lines().filter(|line| line.starts_with("warning")).collect();
+    assert!(warnings.len() == 2 && warnings.iter().all(|line| line.contains("--replay")), "{said}");
+    assert!(warnings[0].contains("a.WACZ\": a WACZ file"), "{said}");
 }
 
 #[test]
