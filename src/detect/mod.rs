@@ -28,7 +28,7 @@ mod verdict;
 
 pub use close_up::CloseUp;
 pub use cookie::CookieLine;
-pub use exchange::{is_bare, is_refused, is_report, plants_cookie};
+pub use exchange::{body_bytes, is_bare, is_refused, is_report, last_hop, plants_cookie};
 pub use judge::{Verdicts, judge};
 pub use layers::peeled;
 pub use markers::hashes;

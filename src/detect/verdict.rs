@@ -18,11 +18,13 @@ pub struct Verdict {
     pub evidence: BTreeSet<Evidence>,
 }
 
-/// What a script or request is for. The first five are trackers.
+/// What a script or request is for. The first six are trackers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Category {
     SessionReplay,
+    /// Sends on what is typed into forms. Only an audit types.
+    FormCapture,
     Fingerprinting,
     /// Follows a browser across sites, by third-party cookies or by syncing identifiers, or tracks for
     /// a company that sells adverts.
