@@ -89,6 +89,8 @@ impl Baseline {
             Some(_) => BTreeSet::new(),
             None => names,
         });
+        // Another release or model may put the same script in another category.
+        let scripts = scripts.filter(|name| !theirs.values().any(|known| known.contains(name)));
         scripts.map(|name| (Subject::Tracker, name)).chain(&self.facts() - &other.facts()).collect()
     }
 

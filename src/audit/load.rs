@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
+use super::reach::Reach;
 use super::secrets::Secrets;
 use super::{Context, Cookie, FindingKind};
 use crate::detect::{CloseUp, Digest, Evidence, Method, Proof, Relays, Survey, Verdict, is_report, judge};
@@ -25,8 +26,10 @@ pub enum Stage {
 }
 
 impl Stage {
-    pub fn title(self) -> &'static str {
-        ["Before consent", "After rejecting", "After accepting", "With GPC"][self as usize]
+    /// Where no dialog was found, there is no consent for a load to come before.
+    pub fn title(self, has_dialog: bool) -> &'static str {
+        let first = if has_dialog { "Before consent" } else { "Ordinary visit" };
+        [first, "After rejecting", "After accepting", "With GPC"][self as usize]
     }
 }
 
@@ -78,6 +81,7 @@ pub struct Contact<'a> {
     pub typed: Vec<(FindingKind, &'static str)>,
     /// Whether it is a consent tool's record of the visitor's answer.
     pub is_receipt: bool,
+    pub reach: Reach,
 }
 
 impl Contact<'_> {
@@ -179,6 +183,7 @@ impl<'a> Examined<'a> {
                 stopped_by,
                 typed: Vec::new(),
                 is_receipt: false,
+                reach: Reach::Unknown,
             });
         }
         super::typing::mark(&mut load);

@@ -10,6 +10,7 @@ mod kind;
 mod load;
 mod page;
 mod purposes;
+mod reach;
 mod receipts;
 mod scripts;
 mod secrets;
@@ -17,6 +18,7 @@ mod stored;
 mod third_parties;
 mod typing;
 mod verdict;
+mod words;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -37,7 +39,7 @@ pub use self::third_parties::{Sent, ThirdParty};
 pub use self::verdict::Outcome;
 use crate::detect::Model;
 use crate::filters::FilterList;
-use crate::visit::{ConsentOutcome, Visit};
+use crate::visit::{ConsentOutcome, Status, Visit};
 
 #[derive(Debug, Serialize)]
 pub struct Audit {
@@ -123,6 +125,7 @@ impl Audit {
             .par_iter()
             .filter_map(|(stage, visit)| Examined::of(*stage, visit, context, &secrets))
             .collect();
+        reach::mark(&mut examined);
         receipts::mark(&mut examined);
         let third_parties = third_parties::of(&examined);
         let (cookies, storage) = (stored::cookies(&examined, &context.login), stored::keys(&examined));
@@ -136,10 +139,7 @@ impl Audit {
             url: secrets.page(first.final_url.as_deref()?),
             verdict: Outcome::Inconclusive,
             headline: String::new(),
-            gaps: verdict::gaps(visits, &third_parties, context.allow_unreachable)
-                .iter()
-                .map(|gap| secrets.hide(gap))
-                .collect(),
+            gaps: verdict::gaps(visits, &third_parties, context.allow_unreachable, &secrets),
             conditions: Conditions::of(first, visits, context, &secrets),
             loads: visits.iter().map(|(stage, visit)| Load::of(*stage, visit, &examined, &cookies)).collect(),
             scripts: scripts::of(&examined, &findings, &cookies, &storage),
@@ -162,6 +162,20 @@ impl Audit {
         Some(audit)
     }
 
+    pub fn has_dialog(&self) -> bool {
+        self.loads.iter().any(|load| load.name == Stage::AfterAccept)
+    }
+
+    /// What a load is called. One whose dialog stayed does not show what follows an answer.
+    pub fn title(&self, stage: Stage) -> &'static str {
+        let ended = |outcome| self.loads.iter().any(|load| load.name == stage && load.consent == outcome);
+        match stage {
+            Stage::AfterReject if !ended(ConsentOutcome::Rejected) => "Could not reject",
+            Stage::AfterAccept if !ended(ConsentOutcome::Accepted) => "Could not accept",
+            _ => stage.title(self.has_dialog()),
+        }
+    }
+
     pub fn found(&self, kind: FindingKind) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(move |finding| finding.kind == kind)
     }
@@ -170,11 +184,15 @@ impl Audit {
     pub fn why_unchecked(&self, kind: FindingKind) -> Option<&'static str> {
         use FindingKind::*;
         let has_rejected = self.loads.iter().any(|load| load.consent == ConsentOutcome::Rejected);
+        let has_failed =
+            |stage| self.loads.iter().any(|load| load.name == stage && load.status != Status::Ok);
         Some(match kind {
-            TrackingAfterRejection | TrackingBeforeConsent if self.loads.len() <= 2 => {
+            TrackingAfterRejection | TrackingBeforeConsent if !self.has_dialog() => {
                 "no consent dialog was found"
             }
             TrackingAfterRejection if !has_rejected => "consent could not be rejected",
+            TrackingBeforeConsent if has_failed(Stage::BeforeConsent) => "its load failed",
+            TrackingDespiteGpc if has_failed(Stage::Gpc) => "its load failed",
             KeyLogging | FormLeak if self.conditions.fields_typed == 0 => "nothing was typed",
             CnameCloaking if self.conditions.replayed => "a capture holds no DNS",
             CnameCloaking if !self.conditions.cnames_checked => "with --proxy it needs --dns",

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::load::{Contact, Examined, narrow};
+use super::reach::Reach;
 use super::{Cookie, Finding, FindingKind, Sent, Stage, StoredKey, purposes, third_parties};
 use crate::detect::{Category, Evidence};
 use crate::parties::Party;
@@ -131,7 +132,11 @@ impl Script {
             // One site is all that an audit has.
             self.reason = self.reason.replace(" on 1 of 1 sites", "");
         }
-        let response = contact.request.response.as_ref().filter(|response| response.status < 400);
+        let response = contact
+            .request
+            .response
+            .as_ref()
+            .filter(|response| response.status < 400 && contact.reach != Reach::CutOff);
         if response.is_none() && self.bytes.is_none() && contact.is_third() && !self.tracker {
             self.reason = "it did not load, so nothing is known of it".into();
         }
@@ -143,14 +148,14 @@ impl Script {
     /// A crawl judges no script of the site's own, and types nothing.
     fn answer_for(&mut self, finding: &Finding) {
         let domain = &finding.domain;
+        let is_all = !self.tracker || (self.category == Category::Analytics && self.evidence.is_empty());
         let (category, reason) = match finding.kind {
-            _ if self.tracker => return,
-            FindingKind::TrackerCopy => (
+            FindingKind::TrackerCopy if !self.tracker => (
                 Category::Analytics,
                 format!("the site serves it, but it reports on the visitor to {domain}"),
             ),
-            FindingKind::KeyLogging | FindingKind::FormLeak if self.party == Party::Third => {
-                (Category::SessionReplay, format!("it sends what is typed into forms to {domain}"))
+            FindingKind::KeyLogging | FindingKind::FormLeak if self.party == Party::Third && is_all => {
+                (Category::FormCapture, format!("it sends what is typed into forms to {domain}"))
             }
             _ => return,
         };

@@ -10,11 +10,12 @@ use regex::Regex;
 use url::form_urlencoded::byte_serialize;
 
 use super::Stage;
+use super::words::Words;
 use crate::blocklist::{Clues, Private, shown_file};
 use crate::detect::peeled;
 use crate::visit::{Kind, Visit, host_of, shape};
 
-/// A shorter value of a cookie is a setting, and would match by chance.
+/// A shorter value would match by chance, and is left to [`Words`].
 const SHORTEST_SECRET: usize = 6;
 
 /// What may tell of a person within a value: an e-mail address, a UUID, or a long run.
@@ -29,6 +30,7 @@ pub struct Secrets {
     values: Vec<String>,
     /// What no one else's address or name would hold, in lower case and longest first.
     tokens: Vec<String>,
+    words: Words,
     private: Private,
 }
 
@@ -41,25 +43,28 @@ impl Secrets {
         let renewed = jars.filter(|cookie| login.iter().any(|(name, _)| *name == cookie.name));
         let cookies: BTreeSet<_> =
             login.iter().map(|&(_, value)| value).chain(renewed.map(|cookie| &*cookie.value)).collect();
+        let site = host_of(first_url).unwrap_or_default();
+        let layers: Vec<_> = cookies.iter().map(|value| peeled(value.as_bytes())).collect();
+        let words = Words::new(&layers, &site, visits.iter().map(|(_, visit)| visit));
         let (mut values, mut tokens) = (Vec::new(), Vec::new());
-        for value in cookies.into_iter().filter(|value| value.len() >= SHORTEST_SECRET) {
+        for (value, layers) in
+            cookies.into_iter().zip(layers).filter(|(value, _)| value.len() >= SHORTEST_SECRET)
+        {
             let decoded = percent_decode_str(value).decode_utf8_lossy();
             // A stored key is known only up to its first equals sign.
             values.extend(
                 [value, &decoded, &encoded(value), value.trim_matches(['"', '='])].map(str::to_owned),
             );
             values.extend([BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD].map(|code| code.encode(value)));
-            let layers = peeled(value.as_bytes());
             let parts = PART.find_iter(&layers).map(|part| part.as_str());
             let parts = parts.filter(|part| shape::holds_email(part) || shape::holds_value(part));
             tokens.extend(parts.flat_map(|part| [part, &encoded(part)].map(str::to_lowercase)));
         }
-        let site = host_of(first_url).unwrap_or_default();
         for secrets in [&mut values, &mut tokens] {
             secrets.retain(|secret| secret.len() >= SHORTEST_SECRET && !site.contains(secret));
             secrets.sort_by_key(|secret| Reverse(secret.len()));
         }
-        Self { values, tokens, private }
+        Self { values, tokens, words, private }
     }
 
     pub fn hide(&self, text: &str) -> String {
@@ -75,7 +80,7 @@ impl Secrets {
                 lower.replace_range(at..at + token.len(), "*");
             }
         }
-        text
+        self.words.hide(text)
     }
 
     /// The address of a script, or of a document that runs some.

@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::Stage;
 use super::load::{Contact, Examined, narrow};
+use super::reach::Reach;
 use crate::detect::{Category, Evidence};
-use crate::net::is_private_host;
-use crate::visit::{Kind, Status, shape, without_query};
+use crate::visit::{Kind, shape, without_query};
 
 #[derive(Debug, Serialize)]
 pub struct ThirdParty {
@@ -102,8 +102,8 @@ pub fn of(loads: &[Examined]) -> Vec<ThirdParty> {
             tracker: seen.iter().any(|(_, contact)| contact.tracks()),
             category: seen.iter().map(|(_, contact)| contact.verdict.category).min().unwrap_or_default(),
             hosts: hosts(|_| true),
-            unreachable: &hosts(is_cut_off)
-                - &hosts(|contact| contact.request.response.is_some() && !is_cut_off(contact)),
+            unreachable: &hosts(|contact| contact.reach == Reach::CutOff)
+                - &hosts(|contact| contact.reach == Reach::Answered),
             uncaptured: hosts(|contact| contact.request.uncaptured && contact.request.kind == Kind::Script),
             loads: stages(|_| true),
             tracks_in: stages(|contact| contact.tracks()),
@@ -113,24 +113,4 @@ pub fn of(loads: &[Examined]) -> Vec<ThirdParty> {
     let mut parties: Vec<_> = domains.into_iter().map(describe).collect();
     parties.sort_by_key(|party| (!party.tracker, party.category));
     parties
-}
-
-/// How a filter's refusal looks: no address, a dead one, a block page's certificate, a proxy's 502,
-/// or a refusal in place of a script.
-fn is_cut_off(contact: &Contact) -> bool {
-    match (&contact.request.response, &contact.request.failure) {
-        // That is our own guard at work.
-        _ if is_private_host(&contact.host) => false,
-        (Some(response), _) => match response.status {
-            403 | 451 | 500.. if contact.request.kind == Kind::Script => true,
-            status => status == 502,
-        },
-        (None, Some(error)) => {
-            matches!(
-                Status::of_net_error(error).0,
-                Status::Dns | Status::Connection | Status::Tls | Status::Timeout
-            )
-        }
-        (None, None) => false,
-    }
 }

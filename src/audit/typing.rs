@@ -46,9 +46,9 @@ pub fn mark(load: &mut Examined) {
     for (at, kind, what) in found(load) {
         let contact = &mut load.contacts[at];
         contact.typed.push((kind, what));
-        if contact.leaks() && !contact.tracks() {
+        if contact.leaks() && (!contact.tracks() || contact.proof.evidence.is_empty()) {
             let reason = format!("{} is sent what is typed into forms", contact.host);
-            let (category, evidence) = (Category::SessionReplay, contact.proof.evidence.clone());
+            let (category, evidence) = (Category::FormCapture, contact.proof.evidence.clone());
             contact.verdict = Verdict { tracker: true, score: 1.0, category, reason, evidence }.into();
         }
     }

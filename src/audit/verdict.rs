@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::secrets::Secrets;
 use super::{Audit, FindingKind, Gravity, Stage, ThirdParty};
 use crate::render::counted;
 use crate::visit::{ConsentOutcome, Visit, parents};
@@ -21,7 +22,12 @@ pub enum Outcome {
 /// How the gap begins that is a capture's, and no fault of the run.
 pub const CAPTURE_LACKS: &str = "The capture lacks scripts of";
 
-pub fn gaps(visits: &[(Stage, Visit)], third_parties: &[ThirdParty], allowed: &[String]) -> Vec<String> {
+pub fn gaps(
+    visits: &[(Stage, Visit)],
+    third_parties: &[ThirdParty],
+    allowed: &[String],
+    secrets: &Secrets,
+) -> Vec<String> {
     let mut gaps = Vec::new();
     let is_allowed =
         |host: &str| parents(host).any(|name| allowed.iter().any(|dead| dead.eq_ignore_ascii_case(name)));
@@ -40,16 +46,20 @@ pub fn gaps(visits: &[(Stage, Visit)], third_parties: &[ThirdParty], allowed: &[
     if !hosts.is_empty() {
         gaps.push(format!("{CAPTURE_LACKS} {}, so they did not run.", hosts.join(", ")));
     }
+    let has_dialog = visits.iter().any(|(stage, _)| *stage == Stage::AfterAccept);
     for (stage, visit) in visits {
-        let problems = (!visit.is_good()).then(|| format!("the page did not load: {}", visit.reason));
+        let problems =
+            (!visit.is_good()).then(|| format!("the page did not load: {}", secrets.hide(&visit.reason)));
         let stayed = (visit.consent == ConsentOutcome::Failed)
             .then(|| "the consent dialog could not be answered".into());
-        let lost =
-            *stage == Stage::AfterAccept && visit.is_good() && visit.consent == ConsentOutcome::NoDialog;
+        let lost = matches!(stage, Stage::AfterAccept | Stage::AfterReject)
+            && visit.is_good()
+            && visit.consent == ConsentOutcome::NoDialog;
         let lost = lost.then(|| "the consent dialog did not come this time".into());
-        let cut = visit.cut_short.iter().map(|cap| format!("the record was cut short: {cap}"));
+        let cut =
+            visit.cut_short.iter().map(|cap| format!("the record was cut short: {}", secrets.hide(cap)));
         let problems = problems.into_iter().chain(stayed).chain(lost).chain(cut);
-        gaps.extend(problems.map(|problem| format!("{}: {problem}.", stage.title())));
+        gaps.extend(problems.map(|problem| format!("{}: {problem}.", stage.title(has_dialog))));
     }
     gaps
 }
@@ -75,8 +85,7 @@ pub fn of(audit: &Audit) -> (Outcome, String) {
                 .iter()
                 .any(|load| load.name == stage && load.trackers == 0 && load.status == Default::default())
         };
-        let has_dialog = audit.loads.iter().any(|load| load.name == Stage::AfterAccept);
-        let when = match has_dialog {
+        let when = match audit.has_dialog() {
             false => " No consent dialog was found.",
             true if is_quiet(Stage::BeforeConsent) && is_quiet(Stage::AfterReject) => {
                 " It does so only once they accept."

@@ -79,10 +79,11 @@ pub fn audit(
         None => Login::default(),
     };
     let cnames_checked = browser.replay.is_empty() && (browser.proxy.is_none() || browser.dns.is_some());
+    let is_anonymous = login.pairs().next().is_none();
     let job = Job {
         entry: entry.to_owned(),
         further_pages: options.pages,
-        picture: options.pictures && login.pairs().next().is_none(),
+        picture: options.pictures && is_anonymous,
         probe: Probe {
             mobile: options.mobile,
             typing: !options.no_typing,
@@ -96,7 +97,7 @@ pub fn audit(
         let at_once = browser.jobs();
         let browser = Browser::new(browser)?.logged_in(login.clone());
         let (mut loading, mut other) =
-            (pin!(loads(&browser, &job, at_once)), pin!(other_scheme(&browser, entry)));
+            (pin!(loads(&browser, &job, at_once, is_anonymous)), pin!(other_scheme(&browser, entry)));
         anyhow::Ok(tokio::select! {
             biased;
             visits = &mut loading => (visits?, timeout(OTHER_SCHEME_GRACE, other).await.unwrap_or_default()),
@@ -131,8 +132,14 @@ async fn other_scheme(browser: &Browser, entry: &str) -> Option<Visit> {
 }
 
 /// Rejecting takes longest, so it goes first, and is the ordinary visit if no dialog comes. The load
-/// that accepts is nearly as long, so it does not wait to learn whether it is needed.
-async fn loads(browser: &Browser, job: &Job, at_once: usize) -> Result<Vec<(Stage, Visit)>> {
+/// that accepts is nearly as long, so it does not wait to learn whether it is needed, unless it would
+/// roam further pages or type into a person's account for nothing.
+async fn loads(
+    browser: &Browser,
+    job: &Job,
+    at_once: usize,
+    is_anonymous: bool,
+) -> Result<Vec<(Stage, Visit)>> {
     let turns = Semaphore::new(at_once.min(4));
     let load = async |stage| {
         let _turn = turns.acquire().await?;
@@ -160,7 +167,11 @@ async fn loads(browser: &Browser, job: &Job, at_once: usize) -> Result<Vec<(Stag
             browser.until(|found| found.dialog).await;
             load(Stage::AfterAccept).await
         };
-        let mut both = pin!(before_and_after(load(Stage::BeforeConsent), needs_two, accepting));
+        let waiting = async {
+            browser.until(|found| found.dialog || (is_anonymous && job.further_pages == 0)).await;
+            load(Stage::BeforeConsent).await
+        };
+        let mut both = pin!(before_and_after(waiting, needs_two, accepting));
         let (before, after) = tokio::select! {
             biased;
             () = browser.until(|found| found.dialog) => both.await?,

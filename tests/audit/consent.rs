@@ -1,9 +1,10 @@
 //! Before consent, after each answer, and with Global Privacy Control.
 
 use axum::extract::WebSocketUpgrade;
+use axum::http::header::SET_COOKIE;
 use serde_json::json;
 
-use crate::run::{found, item, json, script, site, tracker};
+use crate::run::{audit, found, item, json, script, site, tracker};
 use crate::support::{Pages, Web};
 
 /// A site whose dialog loads `stats.test` on acceptance, and runs `more` with the answer, then and on later loads.
@@ -112,7 +113,7 @@ fn consent_tools_record_of_a_refusal_is_no_tracking_unless_it_reports_on_later_v
     assert_eq!(lawful["scripts"][0]["reason"], "it keeps a record of the answer to the consent dialog");
     assert_eq!(found(&audit("record()"), "tracking-after-rejection"), "tool.test");
 
-    // The site draws this dialog itself, and only a known tool's record is excused.
+    // Neither report holds the answer, so only a known tool's is excused.
     let records = format!("if (!isReturn) {{ {} {} }}", tracker("eu.onetrust.com"), tracker("once.test"));
     let own = json(&with_dialog(&records, Pages::new()), &[]);
     assert_eq!(found(&own, "consent-record"), "onetrust.com");
@@ -158,4 +159,41 @@ fn leak_after_rejection_is_the_headline_though_its_answer_is_read_and_a_hosted_s
     let tracks = |domain| item(&audit["third_parties"], "domain", domain)["tracker"] == true;
     assert!(tracks("match.test") && !tracks("search.test"));
     assert_eq!(item(&audit["scripts"], "url", "https://match.test/m.js")["tracker"], true);
+}
+
+#[test]
+fn record_from_the_sites_own_dialog_is_told_from_trackers_that_hear_the_answer_too() {
+    let more = "const tell = (host, what) => navigator.sendBeacon(`https://${host}/r`, JSON.stringify({
+            id: localStorage[host] ??= crypto.randomUUID(), at: new Date(), page: location.href, what }));
+        if (!isReturn) {
+            for (const host of ['a.test', 'eager.test', 'greedy.test', 'planting.test']) tell(host, choice);
+            tell('deaf.test', 'click');
+            kit.save(choice === 'yes');
+        }
+        if (isReturn) tell('eager.test', 'view');
+        if (choice === 'yes') tell('greedy.test', 'view');
+        } document.write('<script src=https://b.test/kit.js><\\/script>'); {";
+    let kit = "var kit = { save: (stats) => fetch('https://b.test/r', { method: 'POST', body: JSON.stringify({
+        id: localStorage.kit ??= crypto.randomUUID(), page: location.href, agent: navigator.userAgent, stats }) }) }";
+    let cookie = [(SET_COOKIE, "id=9f8a7c6e5d4b3a21; Max-Age=31536000; SameSite=None; Secure")];
+    let pages = Pages::new()
+        .file("https://b.test/kit.js", kit)
+        .route("https://planting.test/r", move || async move { cookie });
+    let audit = json(&with_dialog(more, pages), &[]);
+    assert_eq!(found(&audit, "consent-record"), "a.test b.test");
+    assert_eq!(found(&audit, "tracking-after-rejection"), "deaf.test eager.test greedy.test planting.test");
+    assert_eq!(audit["verdict"], "tracks_after_rejection");
+    for domain in ["a.test", "b.test"] {
+        assert_eq!(item(&audit["third_parties"], "domain", domain)["tracker"], false, "{domain}");
+    }
+}
+
+#[test]
+fn no_load_is_called_before_consent_on_a_site_without_a_dialog() {
+    let web = site(&script("https://stats.test/t.js"), Pages::new());
+    for format in ["text", "csv", "html"] {
+        let report = audit(&web, &["--format", format]).stdout;
+        assert!(report.contains("Ordinary visit") && !report.contains("Before consent"), "{report}");
+    }
+    assert_eq!(json(&web, &[])["loads"][0]["name"], "before_consent");
 }

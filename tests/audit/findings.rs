@@ -102,6 +102,8 @@ fn typing_shows_key_loggers_and_leaks_but_submits_nothing_and_spares_secrets() {
     assert_eq!(found(&audit, "form-leak"), "hash.test");
     assert_eq!(item(&audit["findings"], "kind", "form-leak")["details"][0], "a hash of the e-mail address");
     assert_eq!(item(&audit["scripts"], "url", "https://keys.test/k.js")["tracker"], true);
+    assert_eq!(item(&audit["scripts"], "url", "https://hash.test/h.js")["category"], "form-capture");
+    assert_eq!(item(&audit["third_parties"], "domain", "hash.test")["category"], "form-capture");
     assert_eq!(item(&audit["scripts"], "url", "https://check.test/c.js")["tracker"], false);
     assert!(web.saw("https://site.test/touched/street"));
     assert!(!web.saw("https://site.test/touched/secret") && !web.saw("https://site.test/order"));

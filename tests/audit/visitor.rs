@@ -121,3 +121,32 @@ fn no_part_of_a_login_cookie_is_shown_in_any_spelling_nor_its_renewed_value() {
     let text = audit.to_string().to_lowercase();
     assert!(!text.contains("secretq9") && !text.contains("joanna"), "{text}");
 }
+
+#[test]
+fn plain_words_of_a_login_cookie_are_hidden_and_a_company_that_it_names_is_not() {
+    let body = r#"<script src=https://stats.test/t.js></script><script>
+        const { user, wp, who } = Object.fromEntries(new URLSearchParams(document.cookie.replaceAll('; ', '&')));
+        const { name, full, team } = JSON.parse(user), login = wp.split('|')[0];
+        for (const key of [`cart_${name}`, `hi ${full}`, `${team.lead}Seen`, `wp-${login}`, `by_${who}`, 'bobbin', 'name'])
+            localStorage[key] = 1;
+        document.cookie = `seen_${name}=1`;
+        for (const url of [`${name}.blogs.test/feed`, `${name}.github.io/me`, `pics.test/${full}/${name}.png?${name}=1`])
+            new Image().src = `https://${url}`;
+        navigator.sendBeacon(`https://stats.test/e?ev=hello_${name}&cd[${name}]=1&p=${location.href}`)</script>"#;
+    let user = r#"{"name":"joanna","full":"Zo\u00eb Li","team":{"lead":"Marek"},"via":"stats"}"#;
+    let user: String = url::form_urlencoded::byte_serialize(user.as_bytes()).collect();
+    let cookies =
+        [("user", user.replace('+', "%20")), ("wp", "kasimir%7C1774915200".into()), ("who", "bob".into())];
+    let (_folder, jar) = file(
+        cookies.map(|(name, value)| format!("site.test\tFALSE\t/\tFALSE\t0\t{name}\t{value}\n")).concat(),
+    );
+    let web = site(&format!("<meta charset=utf-8>{body}"), Pages::new());
+    let audit = json(&web, &["--cookies", &jar]);
+    let keys: Vec<_> = audit["storage"].as_array().unwrap().iter().map(|stored| &stored["key"]).collect();
+    assert_eq!(keys, ["*Seen", "bobbin", "by_*", "cart_*", "hi *", "name", "wp-*"]);
+    assert_eq!(item(&audit["scripts"], "url", "https://stats.test/t.js")["tracker"], true);
+    let text = audit.to_string().to_lowercase();
+    assert!(["joanna", "zo%c3", "marek", "kasimir"].iter().all(|word| !text.contains(word)), "{audit:#}");
+    let loads = web.seen().into_iter().filter(|seen| seen.url == "https://site.test/");
+    assert_eq!(loads.count(), 2, "no load is made in a person's name on the chance of a dialog");
+}

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{
-    absent, changes_table, conditions, event_details, joined, list_effects, load_title, loads_table,
-    page_facts, size, tone,
+    absent, changes_table, conditions, event_details, joined, list_effects, load_titles, loads_table,
+    not_found_title, page_facts, size, tone, when,
 };
-use crate::audit::{Audit, FindingKind, Outcome, Script, Sent, Stage, StoredKey};
+use crate::audit::{Audit, FindingKind, Outcome, Script, Sent, StoredKey};
 use crate::parties::Party;
 use crate::render::{Cell, Figure, Html, Page, Table, Tone};
 
@@ -57,14 +57,14 @@ fn figures(audit: &Audit) -> Html {
 }
 
 fn consent(audit: &Audit) -> Html {
-    let note = match audit.loads.len() {
-        ..=2 => "No consent dialog was found, so there was nothing to accept or reject.",
-        _ => {
+    let note = match audit.has_dialog() {
+        false => "No consent dialog was found, so there was nothing to accept or reject.",
+        true => {
             "Each answer was given in a new profile. After rejecting, the page was loaded again, and only requests that followed the rejection count."
         }
     };
     let pictures = audit.loads.iter().filter_map(|load| {
-        Some(Html::picture("image/jpeg", audit.pictures.get(&load.name)?, load_title(load)))
+        Some(Html::picture("image/jpeg", audit.pictures.get(&load.name)?, audit.title(load.name)))
     });
     let pictures =
         (!audit.pictures.is_empty()).then(|| Html::folded("The page in each visit", Html::columns(pictures)));
@@ -92,10 +92,6 @@ impl<'a> Rows<'a> {
     }
 }
 
-fn when(loads: &BTreeSet<Stage>) -> String {
-    joined(loads.iter().map(|stage| stage.title()))
-}
-
 /// Leaves out those without a value.
 fn facts<const N: usize>(facts: [(&str, Html); N]) -> Html {
     Html::facts(facts.into_iter().filter(|(_, value)| !value.is_empty()))
@@ -114,7 +110,7 @@ fn findings(audit: &Audit) -> Html {
             rows.push([who.into(), joined(&found.details).into()], &found.stopped_by).detail(facts([
                 ("Caused by", code(&found.script)),
                 ("Request", code(&found.example)),
-                ("Seen", when(&found.loads).into()),
+                ("Seen", when(audit, &found.loads).into()),
             ]));
         }
         html += Html::heading(kind.title()) + Html::note(kind.meaning()) + rows.0.html();
@@ -122,7 +118,7 @@ fn findings(audit: &Audit) -> Html {
     let (not_found, not_checked) = absent(audit);
     if !not_found.is_empty() {
         let badges = not_found.into_iter().map(|title| Html::badge(title, Tone::Good) + " ");
-        html += Html::heading("Not found") + Html::paragraph(badges.collect::<Html>());
+        html += Html::heading(not_found_title(audit)) + Html::paragraph(badges.collect::<Html>());
     }
     if !not_checked.is_empty() {
         html += Html::heading("Not checked") + Html::list(not_checked);
@@ -143,7 +139,7 @@ fn events(audit: &Audit) -> Html {
                 joined(event.matching.iter().map(|(key, meaning)| format!("{key} ({meaning})"))).into(),
             ),
             ("Request", Html::code(&event.example)),
-            ("Seen", when(&event.loads).into()),
+            ("Seen", when(audit, &event.loads).into()),
         ]));
     }
     Html::note(
@@ -165,12 +161,12 @@ fn scripts(audit: &Audit) -> Html {
             verdict(script.tracker, script.category),
             size(script.bytes),
         ];
-        rows.push(cells, &script.stopped_by).detail(script_detail(script));
+        rows.push(cells, &script.stopped_by).detail(script_detail(audit, script));
     }
     Html::note("Trackers first. Open a script for what it did.") + rows.0.html()
 }
 
-fn script_detail(script: &Script) -> Html {
+fn script_detail(audit: &Audit, script: &Script) -> Html {
     let chain = script.loaded_by.iter().map(|url| Html::code(url) + " → ").collect::<Html>();
     let apis = script.apis.iter().map(|(purpose, apis)| {
         Html::folded(format!("{purpose} ({})", apis.len()), Html::code(&joined(apis)))
@@ -180,7 +176,7 @@ fn script_detail(script: &Script) -> Html {
     facts([
         ("Why", (&script.reason).into()),
         ("Loaded by", chain + "this script"),
-        ("Seen", when(&script.loads).into()),
+        ("Seen", when(audit, &script.loads).into()),
         ("Requests", requests(&script.sent)),
         ("Cookies", joined(cookies).into()),
         ("Storage", joined(keys).into()),
@@ -207,8 +203,7 @@ fn requests(all: &[Sent]) -> Html {
 }
 
 fn third_parties(audit: &Audit) -> Html {
-    let mut table =
-        Table::new(["domain", "owner", "category"].into_iter().chain(audit.loads.iter().map(load_title)));
+    let mut table = Table::new(["domain", "owner", "category"].into_iter().chain(load_titles(audit)));
     for party in &audit.third_parties {
         let loads = audit.loads.iter().map(|load| match load.name {
             stage if party.tracks_in.contains(&stage) => Cell::badge("tracker", Tone::Bad),
@@ -242,7 +237,7 @@ fn stored(audit: &Audit) -> Html {
     let origin = |set_by: &BTreeSet<String>, loads| {
         facts([
             ("Set by", set_by.iter().map(|url| Html::code(url) + " ").collect()),
-            ("Seen", when(loads).into()),
+            ("Seen", when(audit, loads).into()),
         ])
     };
     let mut cookies = Table::new(["cookie", "domain", "party", "lifetime", "hidden_from_scripts"]);

@@ -9,7 +9,7 @@ pub use self::html::html;
 pub use self::text::text;
 use crate::audit::{Audit, Event, FindingKind, Gravity, Load, Stage, Subject};
 use crate::render::{Cell, Table, Tone};
-use crate::visit::{ConsentOutcome, Status};
+use crate::visit::Status;
 
 /// A row for each fact of the page, finding, event, script, request to a third party, cookie, stored key, change and gap.
 pub fn csv(audit: &Audit) -> String {
@@ -33,7 +33,7 @@ pub fn csv(audit: &Audit) -> String {
         };
         table.push([record.into()].into_iter().chain(columns[1..].iter().map(|column| cell(*column))));
     };
-    let seen = |loads: &BTreeSet<Stage>| ("loads", joined(loads.iter().map(|stage| stage.title())).into());
+    let seen = |loads: &BTreeSet<Stage>| ("loads", when(audit, loads).into());
     row("verdict", &[("name", (&audit.url).into()), ("details", (&audit.headline).into())]);
     for (name, value) in conditions(audit) {
         row("condition", &[("name", name.into()), ("details", value.into())]);
@@ -164,7 +164,7 @@ fn changes_table(audit: &Audit) -> Option<Table> {
 
 /// The loads side by side.
 fn loads_table(audit: &Audit) -> Table {
-    let mut table = Table::new(["seen"].into_iter().chain(audit.loads.iter().map(load_title)));
+    let mut table = Table::new(["seen"].into_iter().chain(load_titles(audit)));
     let mut row = |name: &str, count: fn(&Load) -> usize| {
         let cell =
             |load: &Load| if load.status == Status::Ok { count(load).into() } else { Cell::from("failed") };
@@ -177,14 +177,13 @@ fn loads_table(audit: &Audit) -> Table {
     table
 }
 
-/// A load whose dialog stayed does not show what follows an answer.
-fn load_title(load: &Load) -> &'static str {
-    match (load.name, load.consent) {
-        (Stage::AfterReject, outcome) if outcome != ConsentOutcome::Rejected => "Could not reject",
-        (Stage::AfterAccept, outcome) if outcome != ConsentOutcome::Accepted => "Could not accept",
-        (Stage::BeforeConsent, ConsentOutcome::NoDialog) => "Ordinary visit",
-        (stage, _) => stage.title(),
-    }
+fn load_titles(audit: &Audit) -> impl Iterator<Item = &'static str> {
+    audit.loads.iter().map(|load| audit.title(load.name))
+}
+
+/// The loads that showed something.
+fn when(audit: &Audit, loads: &BTreeSet<Stage>) -> String {
+    joined(loads.iter().map(|&stage| audit.title(stage)))
 }
 
 /// The checks without a finding: those that could have had one, and the rest with the reason why not.
@@ -198,6 +197,10 @@ fn absent(audit: &Audit) -> (Vec<&'static str>, Vec<String>) {
         }
     }
     (not_found, not_checked)
+}
+
+fn not_found_title(audit: &Audit) -> &'static str {
+    if audit.gaps.is_empty() { "Not found" } else { "Not found in what could be seen" }
 }
 
 /// `easy.txt would stop 3 of 4 findings and 2 of 2 tracker scripts.`

@@ -1,7 +1,8 @@
 //! The audit in a terminal: the verdict, and then as much as fits a few screens.
 
 use super::{
-    absent, changes_table, conditions, event_details, joined, list_effects, loads_table, page_facts,
+    absent, changes_table, conditions, event_details, joined, list_effects, loads_table, not_found_title,
+    page_facts,
 };
 use crate::audit::{Audit, FindingKind, Script};
 use crate::parties::Party;
@@ -107,7 +108,8 @@ fn findings(out: &mut Lines, audit: &Audit) {
         out.some(4, lines.collect());
     }
     let (not_found, not_checked) = absent(audit);
-    for (title, checks) in [("Not found", joined(not_found)), ("Not checked", joined(not_checked))] {
+    for (title, checks) in [(not_found_title(audit), joined(not_found)), ("Not checked", joined(not_checked))]
+    {
         if !checks.is_empty() {
             out.add(2, format!("{title}: {checks}"));
         }
@@ -130,8 +132,14 @@ fn script(out: &mut Lines, script: &Script) {
             script.apis.iter().map(|(purpose, apis)| format!("{} ({})", purpose.to_lowercase(), apis.len())),
         ),
     );
-    for sent in script.sent.iter().filter(|sent| !sent.evidence.is_empty()).take(SHOWN) {
-        out.fact("Sends", format!("{} ({})", crate::visit::without_query(&sent.url), joined(&sent.evidence)));
+    for sent in script
+        .sent
+        .iter()
+        .filter(|sent| sent.tracker && sent.kind != "script" || !sent.evidence.is_empty())
+        .take(SHOWN)
+    {
+        let what = if sent.evidence.is_empty() { sent.reason.clone() } else { joined(&sent.evidence) };
+        out.fact("Sends", format!("{} ({what})", crate::visit::without_query(&sent.url)));
     }
     out.fact(
         "Cookies",
