@@ -62,7 +62,7 @@ function natives() {
     const { name, length } = native;
     // Without a prototype the literal is a plain table, and V8 makes no new shape for each name.
     const wrapper = {
-      __proto__: null,
+      __proto__: /** @type {any} */ (null),
       /** @returns {any} */
       [name]() {
         try {
