@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::outcome::Failure;
 use super::read::RESTLESS;
-use super::state::QUIET_AFTER_CODE;
+use super::state::QUIET;
 use super::tab::{Tab, with_roots};
 use super::time::Stretch;
 use crate::visit::{Consent, ConsentOutcome};
@@ -85,7 +85,7 @@ impl Tab {
                 self.watch.state().requests.before_consent = Some(requests);
             }
             last = step;
-            self.watch.state().stir(QUIET_AFTER_CODE);
+            self.watch.state().stir(QUIET);
             self.catch_up(RESTLESS).await?;
             self.pass_time(Stretch { length: CLOSING, ends_in_real_time: true, pinned: false }).await?;
         }

@@ -6,12 +6,12 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::chromium::{Chromium, WINDOW};
 use super::outcome::{self, Failure};
 use super::record::Patience;
-use super::state::QUIET_AFTER_CODE;
+use super::state::{QUIET, QUIET_AFTER_CODE};
 use super::targets::Drawn;
 use super::watch::Watch;
 use crate::visit::Status;
@@ -180,9 +180,25 @@ impl Tab {
         if self.watch.rules.is_none() && self.watch.setup.proxy_login.is_none() {
             self.ask("Fetch.enable", json!({})).await?;
         }
+        let (before, is_alone) = {
+            let state = self.watch.state();
+            (state.requests.count(), state.realms.keys().all(|(session, _)| *session == self.session))
+        };
         self.navigate("about:blank", Some("")).await?;
+        // Frames of other processes and workers take their own time, but the page's requests have all begun.
+        let all_arrived = async {
+            sleep(QUIET).await;
+            self.watch
+                .until(|state| {
+                    (state.expected.is_empty() && state.requests.all_answered(before)).then_some(())
+                })
+                .await
+        };
         if for_good {
-            self.settle(Patience::Some, Instant::now()).await;
+            tokio::select! {
+                () = self.settle(Patience::Some, Instant::now()) => {}
+                () = all_arrived, if is_alone => {}
+            }
         }
         Ok(())
     }

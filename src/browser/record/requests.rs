@@ -301,6 +301,13 @@ impl Requests {
         self.hops.iter().any(|hop| hop.request.response.is_some())
     }
 
+    /// Whether each request since there were `count` has had its last answer from the server.
+    pub fn all_answered(&self, count: usize) -> bool {
+        let mut later =
+            self.chains.values().filter(|chain| chain.hops.last().is_some_and(|&hop| hop >= count));
+        later.all(|chain| chain.received.last().is_some_and(|(status, _)| !(300..400).contains(status)))
+    }
+
     /// Whether the top frame is waiting for another document.
     pub fn is_navigating(&self) -> bool {
         let mut waiting = self.waiting.keys().filter_map(|id| self.get(id));
