@@ -85,8 +85,8 @@ impl Case {
         let (job, blocked) = (blocked.job.clone(), Load::of(blocked, &site));
         let is_advert =
             |seen: &Sighting| seen.role == Role::Tracking && seen.grounds().category == Category::Advertising;
-        let addresses = (listed.iter().map(|seen| (&seen.host, seen.path(), is_advert(seen))))
-            .chain(blocked.stopped.iter().map(|(host, path)| (host, path.as_str(), false)));
+        let addresses = (listed.iter().map(|seen| (&*seen.host, seen.path(), is_advert(seen))))
+            .chain(blocked.stopped.iter().map(|(host, path)| (host.as_str(), path.as_str(), false)));
         let mut suspects = Vec::<Suspect>::new();
         for (host, path, is_advert) in addresses {
             let forms = [shape::general(path), path.to_owned()]

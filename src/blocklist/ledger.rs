@@ -158,7 +158,12 @@ impl Entries {
                     || reports_home(sighting)
                     || reporters.contains(without_query(&sighting.request.url))
                     || (plants_cookie(sighting.request, visit.started) && !sighting.is_refused));
-            (sighting.host.clone(), sighting.path().to_owned(), Endpoint::of(sighting, vouched, hand), tracks)
+            (
+                sighting.host.to_string(),
+                sighting.path().to_owned(),
+                Endpoint::of(sighting, vouched, hand),
+                tracks,
+            )
         });
         Self { site: visit.site(), endpoints: endpoints.collect(), destinations: destinations(visit) }
     }

@@ -1,5 +1,6 @@
 //! Gives each stored request its part in the list: to be blocked, to be kept, or neither.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::{Diff, Exception, Private, Spared, pattern, shape, shown};
 use crate::detect::{Category, Judged, Method, Verdict, is_refused};
 use crate::parties::Standing;
-use crate::visit::{Kind, Request, Visit, domain_of, domain_of_host, host_of, without_query};
+use crate::visit::{Kind, Request, Visit, domain_of, domain_of_host, host_in, without_query};
 
 /// Under this score a verdict says harmless, and above it the evidence points neither way.
 const HARMLESS_BELOW: f32 = 0.25;
@@ -34,7 +35,7 @@ pub struct Sighting<'a> {
     pub request: &'a Request,
     pub judged: Judged<'a>,
     pub role: Role<'a>,
-    pub host: String,
+    pub host: Cow<'a, str>,
     path: OnceCell<String>,
     /// Whether the path has only characters that a rule can hold.
     pub is_plain: bool,
@@ -134,7 +135,7 @@ impl Roles<'_> {
     ) -> Option<Sighting<'a>> {
         let request = &requests[0];
         let (port, raw) = shown::port_and_path(without_query(&request.url));
-        let host = host_of(&request.url)?;
+        let host = host_in(&request.url)?;
         let role = match (judged.standing.is_third(), self.method) {
             (false, _) => Role::FirstParty,
             (true, Method::Full) => self.role(request, &judged, cause, &host),

@@ -7,7 +7,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Party, Site, company_of};
-use crate::visit::{Kind, Visit, domain_of_host, host_of};
+use crate::visit::{Kind, Visit, domain_of_host, host_in};
 
 /// A shorter list is often one organisation's sites, and what two of them share is its own.
 const LARGE_CRAWL: usize = 100;
@@ -25,9 +25,10 @@ impl Contacts {
     pub fn of(visit: &Visit) -> Option<Self> {
         let site = Site::of(visit).filter(|_| visit.is_good())?;
         let requests = visit.requests.iter().filter(|request| request.kind != Kind::Page);
-        let hosts: FxHashSet<_> = requests.filter_map(|request| host_of(&request.url)).collect();
-        let behind = |host: &String| domain_of_host(site.alias(host).unwrap_or(host)).to_owned();
-        let domains = hosts.iter().map(behind).filter(|domain| site.entered_by.as_ref() != Some(domain));
+        let hosts: FxHashSet<_> = requests.filter_map(|request| host_in(&request.url)).collect();
+        let behind = |host: &str| domain_of_host(site.alias(host).unwrap_or(host)).to_owned();
+        let domains =
+            hosts.iter().map(|host| behind(host)).filter(|domain| site.entered_by.as_ref() != Some(domain));
         let hosts_of_page = site.page_aliases().map(str::to_owned).collect();
         Some(Self { domains: domains.collect(), hosts_of_page, site: site.domain })
     }

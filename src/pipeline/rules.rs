@@ -115,6 +115,8 @@ impl<'a> Maker<'a> {
         for attempt in 0.. {
             let (list, failed) = self.verify(&choices, &ledger, &sites, &mut dockets, witness)?;
             if failed.is_empty() {
+                // Freeing a large ledger takes seconds.
+                rayon::spawn(|| drop(ledger));
                 return Ok((list, sites));
             }
             refuted.extend(failed);

@@ -1,11 +1,13 @@
 //! Records that one pass over a crawl leaves for the next, and that are too many for memory.
 
+use std::cell::RefCell;
 use std::io::{BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 use tempfile::{SpooledTempFile, spooled_tempfile_in, tempfile_in};
+use zstd::bulk::Compressor;
 
 use super::packed;
 
@@ -29,7 +31,15 @@ impl Spool {
 
     /// A record for [`Spool::push`]. Any thread can make one.
     pub fn pack(value: &impl Serialize) -> Result<Vec<u8>> {
-        Ok(zstd::bulk::compress(&rmp_serde::to_vec(value)?, LEVEL)?)
+        thread_local! {
+            static SCRATCH: RefCell<(Compressor<'static>, Vec<u8>)> = RefCell::default();
+        }
+        SCRATCH.with_borrow_mut(|(compressor, plain)| {
+            plain.clear();
+            rmp_serde::encode::write(plain, value)?;
+            compressor.set_compression_level(LEVEL)?;
+            Ok(compressor.compress(plain)?)
+        })
     }
 
     pub fn push(&mut self, record: &[u8]) -> Result<()> {

@@ -1,10 +1,17 @@
 //! Hosts and registrable domains, by the Public Suffix List with its private section.
 
+use std::borrow::Cow;
+
 use url::Url;
 
 /// The lower-case ASCII host of an address, without port or trailing dot.
 pub fn host_of(url: &str) -> Option<String> {
-    plain_host(url).map(str::to_owned).or_else(|| parsed_host(url))
+    host_in(url).map(Cow::into_owned)
+}
+
+/// As [`host_of`], and without a copy if the address spells it so.
+pub fn host_in(url: &str) -> Option<Cow<'_, str>> {
+    plain_host(url).map(Cow::from).or_else(|| parsed_host(url).map(Cow::from))
 }
 
 /// The host of an address that spells it as a browser would, which nearly all do.
@@ -35,7 +42,7 @@ pub fn domain_of_host(host: &str) -> &str {
 }
 
 pub fn domain_of(url: &str) -> Option<String> {
-    Some(domain_of_host(&host_of(url)?).to_owned())
+    Some(domain_of_host(&host_in(url)?).to_owned())
 }
 
 /// A host and each name above it: `a.b.test`, `b.test`, `test`.

@@ -25,7 +25,8 @@ pub use alphabet::Alphabet;
 pub use calls::{Attribution, Calls};
 pub use cookie_line::CookieLine;
 pub use domain::{
-    domain_of, domain_of_host, host_of, is_within, parents, split_scheme, without_fragment, without_query,
+    domain_of, domain_of_host, host_in, host_of, is_within, parents, split_scheme, without_fragment,
+    without_query,
 };
 pub use headers::Headers;
 pub use job::{Consent, Job, Pass};
