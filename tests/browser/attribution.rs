@@ -135,3 +135,24 @@ fn library_does_not_cause_what_its_callers_do_and_an_sdk_executes_what_the_page_
     assert_eq!(visit.executors("Navigator.language"), [&*url("sdk")].into());
     assert_eq!(visit.request("https://t.test/hit").initiators, [&*url("sdk"), "https://site.test/"]);
 }
+
+#[test]
+fn script_that_changes_the_page_is_not_blamed_for_what_an_observer_sends() {
+    let recorder = "new MutationObserver(([{ type }]) => setTimeout(() => fetch('https://t.test/' + type)))
+        .observe(document.body, { childList: true, attributes: true, characterData: true, subtree: true })";
+    let scheduler = "function soon(task) { const text = new Text();
+        new MutationObserver(task).observe(text, { characterData: true }); text.data = 1 }
+        const report = () => fetch('https://t.test/scheduled')";
+    let widget = "const text = new Text();
+        setTimeout(() => document.body.append(text), 2000);
+        setTimeout(() => text.data = 'Add gift wrap', 4000);
+        setTimeout(() => document.body.className = 'open', 6000);
+        soon(report)";
+    let visit =
+        load(&[("recorder", recorder), ("scheduler", scheduler), ("widget", widget)], "", Pages::new());
+
+    for change in ["childList", "characterData", "attributes"] {
+        assert_eq!(visit.request(&format!("https://t.test/{change}")).initiators, [url("recorder")]);
+    }
+    assert_eq!(visit.request("https://t.test/scheduled").initiators, [url("scheduler"), url("widget")]);
+}

@@ -21,12 +21,16 @@ const SCHEDULERS: [&str; 4] = [
     "Window.requestAnimationFrame",
     "EventTarget.addEventListener",
 ];
+/// How the browser describes a stack whose change to the page led to a `MutationObserver`'s callback.
+const CHANGES: [&str; 3] = ["childList", "attributes", "characterData"];
 
 /// `Runtime.StackTrace`.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Trace {
     call_frames: Vec<Place>,
+    #[serde(default)]
+    description: String,
     parent: Option<Box<Trace>>,
 }
 
@@ -176,9 +180,18 @@ impl Scripts {
 
     /// Frames of unknown code, which the sensor's own is, are dropped.
     pub fn stack(&self, session: &str, trace: &Trace) -> Stack {
-        std::iter::successors(Some(trace), |trace| trace.parent.as_deref())
-            .map(|trace| trace.call_frames.iter().filter_map(|place| self.frame(session, place)).collect())
-            .collect()
+        let mut stack = Stack::new();
+        for trace in std::iter::successors(Some(trace), |trace| trace.parent.as_deref()) {
+            let frames: Vec<_> =
+                trace.call_frames.iter().filter_map(|place| self.frame(session, place)).collect();
+            // Changing the page does not call whoever watches it. Only a script's own observer is a scheduler.
+            let observer = stack.last().and_then(|frames| frames.last()).map(|frame| frame.name);
+            if CHANGES.contains(&&*trace.description) && observer != frames.first().map(|frame| frame.name) {
+                break;
+            }
+            stack.push(frames);
+        }
+        stack
     }
 
     /// A stack from the address, line and column of its frames.
