@@ -24,7 +24,10 @@ pub fn run(Args { dir, analyse, list }: Args) -> Result<()> {
     let (choices, store) = (list.read()?, Store::open(&dir)?);
     let analysis = pipeline::classify(&store, &analyse)?;
     choices.over_remembered(&store)?.remember(&store)?;
-    print(&pipeline::publish(&store, &analysis, &dir)?, &dir)
+    let published = pipeline::publish(&store, &analysis, &dir)?;
+    // The process is about to end, and freeing millions of scripts one by one takes seconds.
+    std::mem::forget(analysis);
+    print(&published, &dir)
 }
 
 /// Says what the files in `dir` hold.

@@ -111,10 +111,13 @@ pub fn analyse(store: &Store, options: &AnalyseOptions) -> Result<Analysis> {
 /// What must be known of the whole crawl before one visit can be read.
 pub(super) fn parties(store: &Store, in_degree: usize) -> Result<(Parties, Relays)> {
     let (mut parties, mut relays) = (Parties::new(in_degree), Relays::default());
-    let digest = |visit: &Visit| Some((Contacts::of(visit)?, Relays::of(visit)));
-    good_visits(store, digest, |(contacts, relayed)| {
-        parties.add(contacts);
-        relays.add(relayed);
+    let digest = |visit: Visit| Some((Contacts::of(&visit)?, Relays::of(&visit)));
+    store.fold_sketches(&Pass::Open, digest, |seen| {
+        if let Some((contacts, relayed)) = seen {
+            parties.add(contacts);
+            relays.add(relayed);
+        }
+        Ok(())
     })?;
     Ok((parties, relays))
 }

@@ -5,6 +5,7 @@
 
 mod packed;
 mod schema;
+mod sketch;
 mod sources;
 mod spool;
 mod weight;
@@ -75,7 +76,7 @@ impl Store {
             .prepare_cached("SELECT visit FROM visits WHERE pass = ? AND entry = ?")?
             .query_row([&pass_name(pass), entry], |row| row.get(0))
             .optional()?;
-        bytes.map(|bytes| sources::restored(&self.db, unpack(&bytes, &self.path)?)).transpose()
+        bytes.map(|bytes| sources::restored(&self.db, unpack(&bytes, &self.path, whole)?)).transpose()
     }
 
     /// How the stored visit that answers exactly this job ended, if there is one.
@@ -117,11 +118,31 @@ impl Store {
         digest: impl Fn(Visit) -> T + Sync,
         each: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
+        self.fold_with(pass, whole, digest, each)
+    }
+
+    /// Like [`Store::fold`], for a `digest` that needs no more than who was contacted, and by whom.
+    pub fn fold_sketches<T: Send>(
+        &self,
+        pass: &Pass,
+        digest: impl Fn(Visit) -> T + Sync,
+        each: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        self.fold_with(pass, sketch::read, digest, each)
+    }
+
+    fn fold_with<T: Send>(
+        &self,
+        pass: &Pass,
+        read: Reader,
+        digest: impl Fn(Visit) -> T + Sync,
+        each: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
         let path = &self.path;
         let mut select = self.db.prepare("SELECT visit FROM visits WHERE pass = ? ORDER BY entry")?;
         let rows = select.query_map([pass_name(pass)], |row| row.get(0))?;
         let rows = rows.map(|row| row.with_context(|| format!("cannot read {path:?}")));
-        packed::in_order(rows, |bytes| unpack(bytes, path).map(&digest), each)
+        packed::in_order(rows, |bytes| unpack(bytes, path, read).map(&digest), each)
     }
 
     /// An empty spool, which takes its room beside the database if it may write there.
@@ -179,10 +200,17 @@ pub fn pack(visit: &Visit) -> Result<Vec<u8>> {
 pub(crate) fn unpack_at_most(bytes: &[u8], limit: u64) -> Result<Visit> {
     packed::with_plain(bytes, limit, |plain| {
         weight::check(plain, limit)?;
-        Ok(rmp_serde::from_slice(plain)?)
+        whole(plain)
     })
 }
 
-fn unpack(bytes: &[u8], path: &Path) -> Result<Visit> {
-    unpack_at_most(bytes, u64::MAX).with_context(|| format!("a visit in {path:?} is damaged"))
+/// Makes a visit from its MessagePack.
+type Reader = fn(&[u8]) -> Result<Visit>;
+
+fn whole(plain: &[u8]) -> Result<Visit> {
+    Ok(rmp_serde::from_slice(plain)?)
+}
+
+fn unpack(bytes: &[u8], path: &Path, read: Reader) -> Result<Visit> {
+    packed::with_plain(bytes, u64::MAX, read).with_context(|| format!("a visit in {path:?} is damaged"))
 }
