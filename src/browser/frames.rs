@@ -8,10 +8,10 @@ use tokio::time::Instant;
 
 use super::cdp::{Event, Reply};
 use super::outcome::Failure;
-use super::record::{Trace, Use, cut};
+use super::record::{Trace, Use};
 use super::state::{QUIET, QUIET_AFTER_CODE, Realm, State};
 use super::watch::Watch;
-use crate::visit::{Status, host_of};
+use crate::visit::{Status, cut, host_of};
 
 /// More documents than this in the top frame, for one address that we asked for, is a loop.
 const MOST_DOCUMENTS: usize = 12;

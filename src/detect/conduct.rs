@@ -111,7 +111,7 @@ impl<'a> Conduct<'a> {
     /// `now` is when the visit began.
     pub fn traits(&self, now: i64) -> Traits {
         let mut traits = self.groups();
-        traits.add(Trait::ReadsDevice, self.kinds_of_device_value() >= 4);
+        traits.add(Trait::ReadsDevice, device_kinds(traits) >= 4);
         traits.add(
             Trait::KeepsId,
             self.values("Document.cookie=").any(|line| CookieLine::parse(line).is_lasting_identifier(now)),
@@ -120,8 +120,7 @@ impl<'a> Conduct<'a> {
     }
 
     pub fn kinds_of_device_value(&self) -> usize {
-        let groups = self.groups();
-        DEVICE.iter().filter(|&&kind| groups.has(kind)).count()
+        device_kinds(self.groups())
     }
 
     /// Whether its own code gathers anything about the visitor.
@@ -206,6 +205,10 @@ impl<'a> Conduct<'a> {
     pub fn is_fingerprinter(&self) -> bool {
         self.techniques().len() * 2 + self.kinds_of_device_value() >= 7
     }
+}
+
+fn device_kinds(groups: Traits) -> usize {
+    DEVICE.iter().filter(|&&kind| groups.has(kind)).count()
 }
 
 /// Whether both our crawler and the collector watch this API.

@@ -136,10 +136,8 @@ type Scores = Vec<Option<(f32, Grounds)>>;
 
 fn published_scores(survey: &Survey, model: &Model) -> Scores {
     let score = |total: &Total| {
-        let row = || {
-            model.published.row(Traits::default(), survey.unknown(), |api| survey.used(api, &[&total.caused]))
-        };
-        if total.caused.count() == 0 { 0.0 } else { model.published.tree.predict(&row()) }
+        let tree = &model.published;
+        if total.caused.count() == 0 { 0.0 } else { tree.tree.predict(&survey.published_row(tree, total)) }
     };
     survey.totals.par_iter().map(|total| Some((score(total), Grounds::Published))).collect()
 }

@@ -42,9 +42,7 @@ pub fn verdict<'a>(
         Grounds::Published if !total.is_script => "the published method judges only scripts".into(),
         Grounds::Published if total.caused.count() == 0 => "it calls no watched API".into(),
         Grounds::Published => {
-            let row = model
-                .published
-                .row(Traits::default(), survey.unknown(), |api| survey.used(api, &[&total.caused]));
+            let row = survey.published_row(&model.published, total);
             let (found, like) = (
                 tree_findings(&model.published, &row),
                 if tracker { "trackers" } else { "harmless scripts" },

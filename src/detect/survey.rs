@@ -9,6 +9,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::model::ScriptTree;
 use super::pool::{Pool, Tally};
 use super::scene::{Endpoint, Key, Relays, Scene};
 use super::sighting::{Seen, Sighting, sightings};
@@ -199,6 +200,11 @@ impl Survey {
     pub(super) fn unknown(&self) -> Traits {
         let watched_any = self.watched_all || self.watched_common || self.has_calls;
         if watched_any { Traits::default() } else { Traits::of_calls() }
+    }
+
+    /// A script's vector for the published method, which knows only the calls that it caused.
+    pub(super) fn published_row(&self, tree: &ScriptTree, total: &Total) -> Vec<f32> {
+        tree.row(Traits::default(), self.unknown(), |api| self.used(api, &[&total.caused]))
     }
 
     /// Whether an API is in any of the `sets`, or `None` if no call of it would have been recorded.

@@ -11,8 +11,6 @@ pub use calls::{Calls, Report, credit_late_loads};
 pub use requests::{LONGEST_BODY, Patience, Requests};
 pub use scripts::{Parsed, Place, Scripts, Trace};
 
-pub use crate::visit::cut;
-
 /// What a visit's bytes are spent on. Each has its own room, so that a flood of one hides no other.
 #[derive(Clone, Copy)]
 pub enum Use {

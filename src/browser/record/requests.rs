@@ -7,8 +7,8 @@ use tokio::time::Instant;
 
 use super::network::{self, Answer, Progress, RawHeaders, Started};
 use super::scripts::{LONGEST_URL, Stack};
-use super::{Room, Scripts, Use, cut};
-use crate::visit::{Headers, Kind, Request, Response};
+use super::{Room, Scripts, Use};
+use crate::visit::{Headers, Kind, Request, Response, cut};
 
 const MOST_REQUESTS: usize = 5000;
 pub const LONGEST_BODY: usize = 256 << 10;

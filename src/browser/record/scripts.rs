@@ -8,8 +8,8 @@ use std::ops::RangeInclusive;
 
 use serde::Deserialize;
 
-use super::{Room, Use, cut};
-use crate::visit::{fingerprint, without_fragment};
+use super::{Room, Use};
+use crate::visit::{cut, fingerprint, without_fragment};
 
 const MOST_SCRIPTS: usize = 200_000;
 /// Addresses are cut to this many bytes.
