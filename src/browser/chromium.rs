@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::Options;
-use super::cdp::{BROWSER, Connection};
+use super::cdp::{BROWSER, Connection, Reply};
 use super::process::Process;
 use super::targets::auto_attach;
 
@@ -95,9 +95,14 @@ impl Chromium {
         })
     }
 
-    /// Sends a command that needs no page. A browser that does not answer one has hung, and is ended.
+    /// Sends a command that needs no page.
     pub async fn ask(&self, method: &'static str, params: Value) -> Result<Value> {
-        timeout(PATIENCE, self.cdp.send(BROWSER, method, params).value()).await.unwrap_or_else(|_| {
+        self.answer(self.cdp.send(BROWSER, method, params)).await
+    }
+
+    /// A browser that does not answer a command that needs no page has hung, and is ended.
+    pub async fn answer(&self, reply: Reply) -> Result<Value> {
+        timeout(PATIENCE, reply.value()).await.unwrap_or_else(|_| {
             self.process.kill();
             bail!("the browser stopped answering")
         })

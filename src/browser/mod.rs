@@ -31,6 +31,7 @@ mod targets;
 mod time;
 mod watch;
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -40,7 +41,7 @@ use tokio::sync::Mutex;
 use tokio::sync::watch::Sender;
 use tokio::time::{Instant, sleep_until};
 
-use self::cdp::BROWSER;
+use self::cdp::{BROWSER, Connection, Reply};
 use self::chromium::Chromium;
 pub use self::login::Login;
 pub use self::options::Options;
@@ -63,6 +64,8 @@ pub struct Found {
     /// A page that has loaded and become quiet.
     pub page: bool,
     pub dialog: bool,
+    /// A page that has shown no dialog in its first seconds.
+    pub no_early_dialog: bool,
     /// A field to type into.
     pub field: bool,
 }
@@ -196,6 +199,7 @@ async fn in_new_context(
     let context =
         chromium.ask("Target.createBrowserContext", watch.route.context.clone()).await.map_err(refused)?;
     let id = context["browserContextId"].as_str().unwrap_or_default();
+    let open = OpenContext { cdp: &chromium.cdp, id };
     let listener = watch.clone();
     chromium.cdp.listen(id, Arc::new(move |event| listener.hear(event)));
     chromium.cdp.send(
@@ -230,9 +234,31 @@ async fn in_new_context(
     if ended.as_ref().is_err_and(|failure| failure.reason == DIED) {
         watch.state().is_read = false;
     }
-    chromium.cdp.forget(id);
-    let _ = chromium.ask("Target.disposeBrowserContext", context.clone()).await;
+    let _ = chromium.answer(open.close()).await;
     ended
+}
+
+/// A browser context, which is also closed if its visit is dropped half-way.
+struct OpenContext<'a> {
+    cdp: &'a Connection,
+    id: &'a str,
+}
+
+impl OpenContext<'_> {
+    fn close(self) -> Reply {
+        ManuallyDrop::new(self).dispose()
+    }
+
+    fn dispose(&self) -> Reply {
+        self.cdp.forget(self.id);
+        self.cdp.send(BROWSER, "Target.disposeBrowserContext", json!({ "browserContextId": self.id }))
+    }
+}
+
+impl Drop for OpenContext<'_> {
+    fn drop(&mut self) {
+        self.dispose();
+    }
 }
 
 /// The address that is tried first for an entry.

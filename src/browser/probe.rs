@@ -66,7 +66,7 @@ impl Tab {
     /// For the first page, once it has been read.
     pub async fn probe(&mut self, visit: &mut Visit, deadline: Instant) -> Result<(), Failure> {
         if self.watch.probe.reload && visit.consent == ConsentOutcome::Rejected {
-            self.leave(false).await?;
+            self.watch_last_requests().await?;
             self.navigate(visit.final_url.as_deref().unwrap_or_default(), None).await?;
             self.stay(visit, deadline).await?;
             outcome::of_document(&self.watch, None)?;

@@ -44,6 +44,9 @@ impl Tab {
                 visit.consent = self.answer_dialog(visit.job.consent).await?;
                 visit.consent != ConsentOutcome::NoDialog
             };
+            if visit.consent == ConsentOutcome::NoDialog && turn == TURNS.len() - 1 {
+                self.watch.found.send_modify(|found| found.no_early_dialog = true);
+            }
             if is_new || has_answered {
                 // No dialog is still to come on a page that an audit reads twice.
                 let is_brisk = match visit.consent {
@@ -79,7 +82,7 @@ impl Tab {
     async fn gesture(&self, turn: usize) -> Result<bool, Failure> {
         let gestures = self.watch.state().calls.gestures;
         let moves = if gestures.pointer { 4 } else { usize::from(turn == 0) };
-        if gestures.pointer {
+        if gestures.pointer && !std::mem::replace(&mut self.watch.state().has_overlay, true) {
             // With the inspector's overlay on, a move is delivered at once and not with the next frame.
             for domain in ["DOM.enable", "Overlay.enable"] {
                 self.watch.cdp.send(&self.session, domain, json!({}));

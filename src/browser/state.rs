@@ -11,6 +11,9 @@ use super::record::{Calls, Patience, Requests, Room, Scripts, Use};
 
 /// How long a page must do nothing, after it got code to run, to count as quiet.
 pub const QUIET_AFTER_CODE: Duration = Duration::from_millis(60);
+/// The same, after a heartbeat's answer: time for the timers that are too short for the sensor to know.
+/// If the page starts background work instead, the next skip says so.
+pub const QUIET_AFTER_BEAT: Duration = Duration::from_millis(3);
 /// The same, after any other news.
 pub const QUIET: Duration = Duration::from_millis(20);
 
@@ -84,6 +87,8 @@ pub struct State {
     pub stand_ins: usize,
     /// How many alerts and windows the page has opened.
     pub pop_ups: usize,
+    /// Whether the inspector's overlay is on in the top frame.
+    pub has_overlay: bool,
     /// Whether the first page has been read and found good.
     pub is_read: bool,
     /// Set when the visit cannot go on.

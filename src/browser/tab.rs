@@ -167,7 +167,16 @@ impl Tab {
             .await
     }
 
-    /// Leaves the page, which is when many trackers send.
+    /// For before the page is left, which is when many trackers send. The renderer forgets a posted
+    /// blob with its document, but an intercepted request shows it.
+    pub async fn watch_last_requests(&self) -> Result<(), Failure> {
+        if self.watch.rules.is_none() && self.watch.setup.proxy_login.is_none() {
+            self.ask("Fetch.enable", json!({})).await?;
+        }
+        Ok(())
+    }
+
+    /// Leaves the page for a blank one.
     pub async fn leave(&self, for_good: bool) -> Result<(), Failure> {
         if for_good {
             self.watch.cdp.send(
@@ -176,15 +185,15 @@ impl Tab {
                 self.sensor.clone(),
             );
         }
-        // The renderer forgets a posted blob with its document, but an intercepted request shows it.
-        if self.watch.rules.is_none() && self.watch.setup.proxy_login.is_none() {
-            self.ask("Fetch.enable", json!({})).await?;
-        }
+        self.watch_last_requests().await?;
         let (before, is_alone) = {
             let state = self.watch.state();
             (state.requests.count(), state.realms.keys().all(|(session, _)| *session == self.session))
         };
         self.navigate("about:blank", Some("")).await?;
+        if !for_good {
+            return Ok(());
+        }
         // Frames of other processes and workers take their own time, but the page's requests have all begun.
         let all_arrived = async {
             sleep(QUIET).await;
@@ -194,11 +203,9 @@ impl Tab {
                 })
                 .await
         };
-        if for_good {
-            tokio::select! {
-                () = self.settle(Patience::Some, Instant::now()) => {}
-                () = all_arrived, if is_alone => {}
-            }
+        tokio::select! {
+            () = self.settle(Patience::Some, Instant::now()) => {}
+            () = all_arrived, if is_alone => {}
         }
         Ok(())
     }

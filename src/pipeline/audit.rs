@@ -133,7 +133,8 @@ async fn other_scheme(browser: &Browser, entry: &str) -> Option<Visit> {
 
 /// Rejecting takes longest, so it goes first, and is the ordinary visit if no dialog comes. The load
 /// that accepts is nearly as long, so it does not wait to learn whether it is needed, unless it would
-/// roam further pages or type into a person's account for nothing.
+/// roam further pages or type into a person's account for nothing. It is dropped if no dialog comes
+/// early, and begins anew for a late one.
 async fn loads(
     browser: &Browser,
     job: &Job,
@@ -161,7 +162,7 @@ async fn loads(
         let _until_done = rejecting;
         load(Stage::AfterReject).await
     };
-    let others = async {
+    let both = || {
         let needs_two = browser.until(|found| found.dialog && (found.field || job.further_pages > 0));
         let accepting = async {
             browser.until(|found| found.dialog).await;
@@ -171,12 +172,32 @@ async fn loads(
             browser.until(|found| found.dialog || (is_anonymous && job.further_pages == 0)).await;
             load(Stage::BeforeConsent).await
         };
-        let mut both = pin!(before_and_after(waiting, needs_two, accepting));
+        before_and_after(waiting, needs_two, accepting)
+    };
+    let others = async {
+        let early = async {
+            let mut both = pin!(both());
+            tokio::select! {
+                biased;
+                () = browser.until(|found| found.dialog) => Some(both.await),
+                () = browser.until(|found| found.no_early_dialog) => None,
+                both = &mut both => Some(both),
+            }
+        };
+        let mut loading = pin!(async {
+            match early.await {
+                Some(both) => both,
+                None => {
+                    browser.until(|found| found.dialog).await;
+                    both().await
+                }
+            }
+        });
         let (before, after) = tokio::select! {
             biased;
-            () = browser.until(|found| found.dialog) => both.await?,
+            () = browser.until(|found| found.dialog) => loading.await?,
             _ = rejected => return Ok(Vec::new()),
-            both = &mut both => both?,
+            both = &mut loading => both?,
         };
         Ok(vec![(Stage::BeforeConsent, before), (Stage::AfterAccept, after)])
     };
