@@ -18,6 +18,8 @@ function clock({ apply, construct, bare, overrides }, announce) {
   const allowed = { frames: 24, work: 40, guards: 60 };
   /** A shorter timer is no time-out for an answer. */
   const SHORTEST_GUARD = 250;
+  /** The real time that background work is given. */
+  const WORK_MS = 40;
 
   const global = /** @type {any} */ (globalThis);
   const { setTimeout: realTimeout, clearTimeout: cancel, requestAnimationFrame: onFrame, navigation, Promise } = global;
@@ -31,10 +33,12 @@ function clock({ apply, construct, bare, overrides }, announce) {
   const listen = accessor(MessagePort.prototype, 'onmessage').set;
   const { postMessage } = MessagePort.prototype;
   const { addEventListener } = EventTarget.prototype;
+  const { createTask } = global.console;
 
   /**
    * @typedef {object} Timer
    * @property {any} args what the page passed
+   * @property {{ run: (work: () => number) => number }} caller tells DevTools who set it
    * @property {number} due on the page's clock
    * @property {number} realDue when the real timer fires next
    * @property {number} every 0 for a timeout
@@ -55,6 +59,28 @@ function clock({ apply, construct, bare, overrides }, announce) {
   let storm = false;
   /** What the page has started since the last look. */
   const started = { request: false, work: false, frame: false };
+  /** When the time is up for the last unseen work since then; 0 if there was none. */
+  let workingUntil = 0;
+
+  /** @param {boolean} isUnseen whether the crawler hears nothing of its end */
+  function startWork(isUnseen) {
+    started.work = true;
+    if (isUnseen) workingUntil = realNow() + WORK_MS;
+  }
+
+  /**
+   * @param {boolean} byTimer whether a timer has been run early since the last look
+   * @param {boolean} byAnswer whether an answer has come
+   * @returns {number | null} how long to wait for the work that this has set off, if any
+   */
+  function takeWork(byTimer, byAnswer) {
+    const isWorking = byTimer ? started.work : byAnswer && workingUntil > 0;
+    const wait = byTimer ? WORK_MS : max(0, ceil(workingUntil - realNow()));
+    started.work = false;
+    workingUntil = 0;
+    // With no time left, a worker may still be busy.
+    return isWorking && (wait === 0 || allowed.work-- > 0) ? wait : null;
+  }
 
   /** @type {(callback: () => void, delay: number) => number} */
   function later(callback, delay) {
@@ -91,7 +117,7 @@ function clock({ apply, construct, bare, overrides }, announce) {
     if (size % MOST_TIMERS === MOST_TIMERS - 1 && !storm && (soonest(), size >= MOST_TIMERS / 2)) giveUp();
     if (storm) return id;
     const due = now + skipped + max(wish, shortest());
-    timers[id] = { args, due, realDue: now + wish, every: repeats ? max(wish, 4) : 0, early: 0 };
+    timers[id] = { args, caller: createTask('timer'), due, realDue: now + wish, every: repeats ? max(wish, 4) : 0, early: 0 };
     size++;
     noteGuard(wish);
     if (due < told) {
@@ -164,7 +190,7 @@ function clock({ apply, construct, bare, overrides }, announce) {
       timer.realDue = 0;
     }
     timer.args[1] = 0;
-    timer.early = apply(realTimeout, global, timer.args);
+    timer.early = timer.caller.run(() => apply(realTimeout, global, timer.args));
   }
 
   let keeper = 0;
@@ -213,10 +239,11 @@ function clock({ apply, construct, bare, overrides }, announce) {
    * Skips up to `span` milliseconds.
    * @param {number} span
    * @param {boolean} pin whether to keep the page from reloading or moving on meanwhile
-   * @param {(went: number, next: number, working: boolean) => void} done gets the time skipped, the
-   *   time to the next timer (-1 for none), and whether the page has started background work
+   * @param {boolean} answered whether an answer has come since the last skip
+   * @param {(went: number, next: number, working: number | null) => void} done gets the time skipped, the
+   *   time to the next timer (-1 for none), and the time to wait for background work (null for none)
    */
-  function skip(span, pin, done) {
+  function skip(span, pin, answered, done) {
     const end = skipped + floor(span);
     const ranBefore = runs;
     told = -Infinity;
@@ -227,10 +254,9 @@ function clock({ apply, construct, bare, overrides }, announce) {
       if (started.frame && allowed.frames-- > 0) return nextFrame();
       if (runs === MOST_RUNS && !storm) giveUp();
       const id = storm ? undefined : soonest();
-      const working = started.work && runs > ranBefore && allowed.work-- > 0;
-      started.work = false;
+      const working = takeWork(runs > ranBefore, answered);
       const due = id === undefined ? Infinity : timers[id].due;
-      if (!started.request && !working) {
+      if (!started.request && working === null) {
         if (id !== undefined && due - realNow() <= end) {
           runEarly(id);
           return void later(nextTask, 0);
@@ -248,5 +274,5 @@ function clock({ apply, construct, bare, overrides }, announce) {
     nextTask();
   }
 
-  return { started, skip, later };
+  return { started, startWork, skip, later };
 }

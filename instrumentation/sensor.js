@@ -35,7 +35,7 @@ function sensor(secret, catalogue, parts) {
   const readStack = parts.stacks(kit);
   /** @param {string} news */
   const announce = (news) => send(`[{"${news}":null}]`);
-  const { started, skip, later } = parts.clock(kit, announce);
+  const { started, startWork, skip, later } = parts.clock(kit, announce);
   parts.disguise(kit);
   parts.luck(kit);
 
@@ -46,7 +46,11 @@ function sensor(secret, catalogue, parts) {
     const isOne = Object.prototype.isPrototypeOf.bind(kind.prototype);
     return (native, receiver, args) => {
       const result = apply(native, receiver, args);
-      if ((!when || when(args)) && isOne(receiver)) send(`[{"reading":${quote(apply(urlOf, receiver, []))}}]`);
+      const url = (!when || when(args)) && isOne(receiver) && apply(urlOf, receiver, []);
+      if (url) {
+        started.request = true;
+        send(`[{"reading":${quote(url)}}]`);
+      }
       return result;
     };
   };
@@ -199,7 +203,7 @@ function sensor(secret, catalogue, parts) {
   const watching = (api, work) => (native, receiver, args, wrapper) => {
     const { marks } = api;
     if (marks & REQUESTS) started.request = true;
-    if (marks & WORKS) started.work = true;
+    if (marks & WORKS) startWork(!(marks & REQUESTS));
     if (!isSampled(api, marks & FIRST ? args.length > 0 && typeof args[0] === 'string' : false)) {
       return work(native, receiver, args, wrapper);
     }
@@ -285,9 +289,9 @@ function sensor(secret, catalogue, parts) {
   return {
     locationRead,
     flush,
-    /** @type {(span: number, pin: boolean) => void} */
-    skip(span, pin) {
-      skip(span, pin, (went, next, working) => {
+    /** @type {(span: number, pin: boolean, answered: boolean) => void} */
+    skip(span, pin, answered) {
+      skip(span, pin, answered, (went, next, working) => {
         for (let i = 0; i < apis.length; i++) {
           if (apis[i].marks & UNWRAPPED && apis[i].holder) lookForStandIn(apis[i]);
         }

@@ -11,7 +11,7 @@ use super::catalogue::api_name;
 use super::cdp::{Event, parse};
 use super::read::STAY;
 use super::record::{Place, Report, Trace};
-use super::state::QUIET;
+
 use super::watch::Watch;
 
 /// Functions in place of the browser's that are looked into, for one visit.
@@ -72,9 +72,9 @@ impl Watch {
                     let realm = state.realms.get_mut(&realm)?;
                     realm.went = Some(Duration::from_millis(went));
                     realm.next = Duration::try_from_secs_f64(next / 1000.0).ok();
-                    if working {
+                    if let Some(span) = working {
                         state.is_working = true;
-                        state.stir(QUIET * 2);
+                        state.stir(Duration::from_millis(span));
                     }
                 }
             }

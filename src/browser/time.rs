@@ -66,7 +66,14 @@ impl Tab {
 
     /// Returns how far the slowest realm got.
     async fn skip(&self, realms: &[RealmId], span: Duration, pinned: bool) -> Result<Duration, Failure> {
-        let expression = format!("{}.skip({}, {pinned})", self.watch.setup.secret, span.as_millis());
+        let has_answers = {
+            let requests = &mut self.watch.state().requests;
+            requests.is_skipping = true;
+            // A skip of nothing only asks the workers whether they are done.
+            !span.is_zero() && std::mem::take(&mut requests.has_answers)
+        };
+        let expression =
+            format!("{}.skip({}, {pinned}, {has_answers})", self.watch.setup.secret, span.as_millis());
         for id @ (session, context) in realms {
             if let Some(realm) = self.watch.state().realms.get_mut(id) {
                 realm.went = None;
@@ -90,7 +97,9 @@ impl Tab {
             // Unless it is the page itself.
             self.ask("Runtime.evaluate", self.watch.flush()).await?;
         }
-        Ok(answers(&self.watch.state()).into_iter().flatten().fold(span, Duration::min))
+        let mut state = self.watch.state();
+        state.requests.is_skipping = false;
+        Ok(answers(&state).into_iter().flatten().fold(span, Duration::min))
     }
 }
 

@@ -12,10 +12,10 @@ use tokio::sync::watch::Sender;
 use super::Found;
 use super::cdp::{Connection, Event};
 use super::outcome::Failure;
-use super::record::Parsed;
 use super::record::network::{self, Started};
+use super::record::{News, Parsed};
 use super::route::Route;
-use super::state::{QUIET, QUIET_AFTER_CODE, State};
+use super::state::{QUIET, QUIET_AFTER_BEAT, QUIET_AFTER_CODE, State};
 use super::targets::Setup;
 use crate::filters::Matcher;
 use crate::visit::{Kind, Probe, Status};
@@ -94,9 +94,11 @@ impl Watch {
             (name, _) => Kind::from_devtools(name),
         };
         let id = started.request_id.clone();
-        state.stir(QUIET);
         let lacks_body =
             state.requests.started(event.session, started, kind, &mut state.scripts, &mut state.room);
+        if !matches!(state.requests.news(&id), Some(News::Beat)) {
+            state.stir(QUIET);
+        }
         drop(guard);
         if lacks_body {
             let reply =
@@ -116,8 +118,9 @@ impl Watch {
         let progress = event.params()?;
         let state = &mut *self.state();
         match state.requests.progress(method, progress, &mut state.room) {
-            Some(Kind::Script | Kind::Page | Kind::Frame) => state.stir(QUIET_AFTER_CODE),
-            Some(_) => state.stir(QUIET),
+            Some(News::Code) => state.stir(QUIET_AFTER_CODE),
+            Some(News::Beat) => state.stir(QUIET_AFTER_BEAT),
+            Some(News::Other) => state.stir(QUIET),
             None if state.requests.received > MOST_DOWNLOAD => {
                 let reason = format!("the page was stopped after {} MiB of answers", MOST_DOWNLOAD >> 20);
                 state.ended.get_or_insert(Failure::new(Status::Failed, reason));

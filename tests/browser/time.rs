@@ -142,6 +142,62 @@ fn time_out_does_not_beat_an_answer_that_was_asked_for_out_of_sight() {
 }
 
 #[test]
+fn work_on_a_heartbeats_answer_is_done_before_time_moves_on() {
+    let pages = Pages::new()
+        .route("https://t.test/beat", || async { "{}" })
+        .file(
+            "https://worker.test/w.js",
+            "onmessage = () => { for (const end = Date.now() + 100; Date.now() < end;); postMessage(1) }",
+        )
+        .route("https://t.test/unstored", || async {
+            let start = stream::once(async { Ok::<_, Infallible>("start") });
+            let rest =
+                stream::once(async { Ok((tokio::time::sleep(Duration::from_millis(700)).await, "end").1) });
+            (
+                [("cache-control", "no-store"), ("content-type", "application/json")],
+                Body::from_stream(start.chain(rest)),
+            )
+        });
+    // Each of 8 beats must be dealt with before the next, which is 3 s later.
+    let beating = |work: &str| {
+        format!(
+            "let sent = 0, done = 0; const beats = setInterval(async () => {{
+              if (done < sent || sent === 8) return right(done === 8), clearInterval(beats);
+              const answer = await fetch('https://t.test/beat?' + ++sent); {work}; done++ }}, 3000)"
+        )
+    };
+    let scripts = [
+        ("read", beating("await answer.json()")),
+        ("worker", format!("const worker = new Worker('/w.js'); {}", beating("await new Promise((go) => { worker.onmessage = go; worker.postMessage(1) })"))),
+("timers", beating("for (const span of [0, 2, 50]) await new Promise((go) => setTimeout(go, span))")),
+        ("next", beating("await answer.text(); await fetch('https://t.test/beat?again')")),
+        ("late", "race(async () => { const answer = await fetch('https://t.test/unstored'); await new Promise((go) => setTimeout(go, 200)); await answer.text() })".into()),
+    ];
+    all_send_right(&scripts.each_ref().map(|(name, script)| (*name, &**script)), pages, &[]);
+}
+
+#[test]
+fn timer_that_is_run_early_keeps_its_caller() {
+    let pages = Pages::new()
+        .file(
+            "https://cdn.test/queue.js",
+            "function enqueue(url, delay) { setTimeout(() => fetch(url), delay) }",
+        )
+        .file(
+            "https://t.test/t.js",
+            "enqueue('https://t.test/now', 0); enqueue('https://t.test/later', 20000)",
+        );
+    let visit = visit("<script src=//cdn.test/queue.js></script><script src=//t.test/t.js></script>", pages);
+    for url in ["https://t.test/now", "https://t.test/later"] {
+        assert_eq!(
+            visit.request(url).initiators,
+            ["https://cdn.test/queue.js", "https://t.test/t.js"],
+            "{url}"
+        );
+    }
+}
+
+#[test]
 fn what_comes_late_gets_its_own_time_and_gestures() {
     let late_dialog = format!(
         "{DIALOG} setInterval(() => {{}}, 1000); setTimeout(dialog, 15000, () => setTimeout(right, 25000))"

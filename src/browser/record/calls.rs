@@ -27,9 +27,9 @@ pub enum Report {
     Timer,
     /// There are too many timers to skip.
     Storm,
-    /// A skip has ended: the time skipped, the time to the next timer or -1, and whether background
-    /// work has started.
-    Skipped(u64, f64, bool),
+    /// A skip has ended: the time skipped, the time to the next timer or -1, and the time to wait
+    /// for background work, if any has started.
+    Skipped(u64, f64, Option<u64>),
 }
 
 /// The APIs whose values are addresses that the browser loads later, naming only the document.

@@ -8,7 +8,7 @@ mod scripts;
 use std::collections::BTreeSet;
 
 pub use calls::{Calls, Report, credit_late_loads};
-pub use requests::{LONGEST_BODY, Patience, Requests};
+pub use requests::{LONGEST_BODY, News, Patience, Requests};
 pub use scripts::{Parsed, Place, Scripts, Trace};
 
 /// What a visit's bytes are spent on. Each has its own room, so that a flood of one hides no other.

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::network::{self, Answer, Progress, RawHeaders, Started};
 use super::scripts::{LONGEST_URL, Stack};
 use super::{Room, Scripts, Use};
-use crate::visit::{Headers, Kind, Request, Response, cut};
+use crate::visit::{Headers, Kind, Request, Response, cut, without_query};
 
 const MOST_REQUESTS: usize = 5000;
 pub const LONGEST_BODY: usize = 256 << 10;
@@ -34,12 +34,24 @@ const ROUTINE: [&str; 14] = [
 
 /// How long a slow answer is waited for.
 const SLOW: Duration = Duration::from_secs(4);
-/// How long a page has to start reading an answer, if it means to.
-const UNREAD: Duration = Duration::from_millis(60);
+/// An answer is waited for again once the page starts to read it, which also stops a skip.
+const UNREAD: Duration = Duration::ZERO;
 /// How long an answer that no script can be waiting for is waited for.
 const BRIEF: Duration = Duration::from_millis(400);
 /// A long poll's turn.
 const LONG: Duration = Duration::from_secs(31);
+
+/// From this many on, the reports that timers send to one address are a heartbeat.
+const BEATS: u32 = 3;
+
+/// What a page may have to react to.
+#[derive(Clone, Copy)]
+pub enum News {
+    Code,
+    /// The answer to a report that a timer sends again and again.
+    Beat,
+    Other,
+}
 
 /// How to treat a request that a script may be waiting on for as long as it takes.
 #[derive(Clone, Copy, PartialEq)]
@@ -57,6 +69,7 @@ struct Hop {
     /// Whether the network process reports its raw headers.
     has_extra_info: bool,
     from_service_worker: bool,
+    news: News,
 }
 
 /// A request and its redirects.
@@ -87,6 +100,12 @@ pub struct Requests {
     chains: HashMap<String, Chain>,
     waiting: HashMap<String, Waiting>,
     hashes: HashMap<String, String>,
+    /// How often each address, without its query, was asked during a skip.
+    beats: HashMap<String, u32>,
+    /// Whether timers are being run early.
+    pub is_skipping: bool,
+    /// Whether an answer has come since the last skip, which the page may still be working on.
+    pub has_answers: bool,
     /// Bytes of answers, after decompression.
     pub received: u64,
     /// The [`Requests::count`] when the consent dialog was answered.
@@ -139,6 +158,13 @@ impl Requests {
             scripts.owned_by(from, owner);
         }
         scripts.learn(&stack);
+        let news = match kind {
+            Kind::Script | Kind::Page | Kind::Frame => News::Code,
+            Kind::Fetch | Kind::Ping | Kind::Image if self.is_skipping && self.count_beat(url) >= BEATS => {
+                News::Beat
+            }
+            _ => News::Other,
+        };
         let request = Request {
             url: url.to_owned(),
             kind,
@@ -149,7 +175,7 @@ impl Requests {
             ..Request::default()
         };
         self.chains.entry(id.clone()).or_default().hops.push(self.hops.len());
-        self.hops.push(Hop { request, stack, has_extra_info: false, from_service_worker: false });
+        self.hops.push(Hop { request, stack, has_extra_info: false, from_service_worker: false, news });
 
         let span = match kind {
             Kind::Page | Kind::Frame | Kind::Script | Kind::Stylesheet | Kind::Fetch => LONG,
@@ -171,6 +197,17 @@ impl Requests {
         sent.body().map(|body| self.body(id, body, room)).is_none()
     }
 
+    fn count_beat(&mut self, url: &str) -> u32 {
+        let beats = self.beats.entry(without_query(url).to_owned()).or_default();
+        *beats += 1;
+        *beats
+    }
+
+    /// What the last hop of a request is to the page.
+    pub fn news(&mut self, id: &str) -> Option<News> {
+        self.last_hop(id).map(|hop| hop.news)
+    }
+
     pub fn body(&mut self, id: &str, mut body: Vec<u8>, room: &mut Room) {
         body.truncate(LONGEST_BODY);
         if let Some(chain) = self.chain(id)
@@ -181,8 +218,8 @@ impl Requests {
         }
     }
 
-    /// Returns the kind of the request, if the page may now react.
-    pub fn progress(&mut self, method: &str, event: Progress, room: &mut Room) -> Option<Kind> {
+    /// `None` unless the page may now react.
+    pub fn progress(&mut self, method: &str, event: Progress, room: &mut Room) -> Option<News> {
         let id = &event.request_id;
         match method {
             "requestWillBeSentExtraInfo" | "responseReceivedExtraInfo" => {
@@ -233,7 +270,8 @@ impl Requests {
             }
             _ => return None,
         }
-        self.last_hop(id).map(|hop| hop.request.kind)
+        self.has_answers = true;
+        self.news(id)
     }
 
     fn answered(&mut self, id: &str, answer: &Answer, has_extra_info: bool, room: &mut Room) {
@@ -248,6 +286,7 @@ impl Requests {
         hop.request.response = Some(Response { status: answer.status, headers, size, hash: None });
         hop.has_extra_info = has_extra_info;
         hop.from_service_worker = answer.from_service_worker;
+
         self.chains.entry(id.to_owned()).or_default().mime.clone_from(&answer.mime_type);
         self.wait_for(id, if is_brief { UNREAD } else { SLOW });
     }
