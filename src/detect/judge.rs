@@ -160,8 +160,8 @@ fn full_scores<'a>(survey: &'a Survey, parties: &mut Parties, model: &Model) -> 
         let traits = total.tally.usual();
         let pooled =
             *known.get(survey, total, |row| model.requests.probability(&pool::without(row, unknown)));
-        let score =
-            model.score(pooled, traits, unknown, |api| survey.used(api, &[&total.executed, &total.caused]));
+        let used = |api: &str| survey.used(api, total, &[&total.executed, &total.caused]);
+        let score = model.score(pooled, traits, survey.unknown_of(total), used);
         // Advert auctions answer at length too, but on domains that are caught tracking elsewhere.
         let is_beyond_doubt = score >= 0.9 && receivers.contains(total.domain());
         if !total.seen.is_called {

@@ -13,6 +13,8 @@ use crate::visit::domain_of_host;
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Tally {
     sightings: u16,
+    /// Those of them in which no API call could have been seen.
+    blind: u16,
     /// Those of the first sighting, which is all that most endpoints have.
     first: Traits,
     /// Kept once a sighting has differed from the first.
@@ -20,7 +22,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn add(&mut self, traits: Traits) {
+    pub fn add(&mut self, traits: Traits, is_blind: bool) {
         match self.sightings {
             0 => self.first = traits,
             u16::MAX => return,
@@ -33,11 +35,21 @@ impl Tally {
             }
         }
         self.sightings += 1;
+        self.blind += u16::from(is_blind);
     }
 
+    /// Whether no sighting could have shown an API call.
+    pub fn is_blind(&self) -> bool {
+        self.blind > 0 && self.blind == self.sightings
+    }
+
+    /// Of the sightings that could have shown the trait; NaN if none could.
     pub fn share(&self, one: Trait) -> f32 {
+        let needs_calls = self.blind > 0 && Traits::of_calls().has(one);
+        let could_show = self.sightings - if needs_calls { self.blind } else { 0 };
         match &self.counts {
-            Some(counts) => f32::from(counts[one as usize]) / f32::from(self.sightings),
+            _ if needs_calls && could_show == 0 => f32::NAN,
+            Some(counts) => f32::from(counts[one as usize]) / f32::from(could_show),
             None => f32::from(self.first.has(one)),
         }
     }
@@ -93,11 +105,11 @@ pub struct Pool {
 
 impl Pool {
     /// Counts the traits, on one site, of one of a host's endpoints.
-    pub fn add(&mut self, host: &str, traits: Traits) {
+    pub fn add(&mut self, host: &str, traits: Traits, is_blind: bool) {
         for (tallies, name) in [(&mut self.hosts, host), (&mut self.domains, domain_of_host(host))] {
             match tallies.get_mut(name) {
-                Some(tally) => tally.add(traits),
-                None => tallies.entry(name.to_owned()).or_default().add(traits),
+                Some(tally) => tally.add(traits, is_blind),
+                None => tallies.entry(name.to_owned()).or_default().add(traits, is_blind),
             }
         }
     }
@@ -106,7 +118,7 @@ impl Pool {
     pub fn row(&self, host: &str, own: &Tally) -> Vec<f32> {
         let tallies = [own, &self.hosts[host], &self.domains[domain_of_host(host)]];
         // Coarse steps keep a model from knowing a domain by its exact numbers.
-        let coarse = |share: f32| if share > 0.0 { (share * 10.0).ceil() / 10.0 } else { 0.0 };
+        let coarse = |share: f32| if share > 0.0 { (share * 10.0).ceil() / 10.0 } else { share };
         let mut row = Vec::with_capacity(tallies.len() * (COUNT + 1));
         for tally in tallies {
             row.extend(Trait::ALL.iter().map(|&one| coarse(tally.share(one))));

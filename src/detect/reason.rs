@@ -143,7 +143,9 @@ fn tree_findings(tree: &ScriptTree, row: &[f32]) -> Vec<String> {
 
 /// The telling traits that did most to raise the score: the endpoint's own, then its neighbours'.
 fn model_findings(model: &Model, row: &[f32]) -> Vec<String> {
-    let mut effects: Vec<_> = model.requests.contributions(row).into_iter().enumerate().collect();
+    // What is unknown is no finding, and gets no part of the score.
+    let row: Vec<_> = row.iter().map(|share| share.max(0.0)).collect();
+    let mut effects: Vec<_> = model.requests.contributions(&row).into_iter().enumerate().collect();
     effects.retain(|&(column, effect)| effect >= 0.0 && row[column] > 0.0);
     effects.sort_by(|a, b| b.1.total_cmp(&a.1));
     let telling = effects.iter().filter_map(|&(column, _)| Some((pool::meaning(column)?, row[column])));

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::conduct::is_always_watched;
 use super::model::ScriptTree;
 use super::pool::{Pool, Tally};
 use super::scene::{Endpoint, Key, Relays, Scene};
@@ -17,14 +18,41 @@ use super::traits::Traits;
 use crate::parties::{Parties, Standing};
 use crate::visit::{Kind, Observer, Visit, domain_of_host, without_query};
 
+/// A set of the tools that record API calls. Each has its own catalogue, and a HAR has none.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Watchers(u8);
+
+impl Watchers {
+    const NONE: Self = Self(0);
+    const OWN: Self = Self(1);
+    const COLLECTOR: Self = Self(2);
+    const OTHER: Self = Self(4);
+
+    fn of(observer: &Observer) -> Self {
+        match &*observer.tool {
+            Observer::OWN => Self::OWN,
+            Observer::COLLECTOR => Self::COLLECTOR,
+            Observer::HAR => Self::NONE,
+            _ => Self::OTHER,
+        }
+    }
+
+    fn add(&mut self, others: Self) {
+        self.0 |= others.0;
+    }
+
+    fn has_any(self, others: Self) -> bool {
+        self.0 & others.0 != 0
+    }
+}
+
 /// What one good visit adds to a [`Survey`].
 pub struct Digest {
     site: String,
     sightings: Vec<(Endpoint, Key, Sighting)>,
     /// Each script, first parties' too, by its address without the query.
     scripts: Vec<(String, Key, Standing)>,
-    watched_all: bool,
-    watched_common: bool,
+    watcher: Watchers,
     has_calls: bool,
 }
 
@@ -47,8 +75,7 @@ impl Digest {
             scripts: scripts.collect(),
             sightings: sightings.collect(),
             site: scene.site.domain,
-            watched_all: visit.observer.tool == Observer::OWN,
-            watched_common: visit.observer.tool == Observer::COLLECTOR,
+            watcher: Watchers::of(&visit.observer),
             has_calls: !visit.calls.is_empty(),
         })
     }
@@ -59,6 +86,8 @@ impl Digest {
 pub(super) struct Total {
     pub host: Arc<str>,
     pub is_script: bool,
+    /// The tools that saw it.
+    watchers: Watchers,
     pub tally: Tally,
     pub seen: Seen,
     pub sites: Numbers,
@@ -129,9 +158,20 @@ impl Numbering {
         let next = self.0.len() as u32;
         *self.0.entry(name).or_insert(next)
     }
+}
 
-    fn add_all(&mut self, names: BTreeSet<String>, to: &mut Numbers) {
-        names.into_iter().for_each(|name| _ = to.insert(self.number(name)));
+/// Each API that has been recorded: its number, and the tools that recorded it.
+#[derive(Default)]
+struct Apis(FxHashMap<String, (u32, Watchers)>);
+
+impl Apis {
+    fn add_all(&mut self, names: BTreeSet<String>, watcher: Watchers, to: &mut Numbers) {
+        for name in names {
+            let next = self.0.len() as u32;
+            let (number, watchers) = self.0.entry(name).or_insert((next, watcher));
+            watchers.add(watcher);
+            to.insert(*number);
+        }
     }
 }
 
@@ -145,18 +185,18 @@ pub struct Survey {
     pub(super) scripts: FxHashMap<String, ScriptUse>,
     hosts: FxHashSet<Arc<str>>,
     sites: Numbering,
-    apis: Numbering,
-    watched_all: bool,
-    watched_common: bool,
-    has_calls: bool,
+    apis: Apis,
+    /// The tools known to have watched calls. OpenWPM does so only if it is asked to.
+    watching: Watchers,
 }
 
 impl Survey {
     pub fn add(&mut self, digest: Digest) {
         let site = self.sites.number(digest.site);
-        self.watched_all |= digest.watched_all;
-        self.watched_common |= digest.watched_common;
-        self.has_calls |= digest.has_calls;
+        let (watcher, is_blind) = (digest.watcher, digest.watcher == Watchers::NONE);
+        if digest.has_calls || watcher != Watchers::OTHER {
+            self.watching.add(watcher);
+        }
         for (endpoint, key, Sighting { traits, seen, executed, caused, .. }) in digest.sightings {
             let place = *self.places.entry(key).or_insert_with(|| {
                 let host =
@@ -167,15 +207,16 @@ impl Survey {
             });
             let total = &mut self.totals[place as usize];
             if total.sites.insert(site) {
-                self.pool.add(&endpoint.host, traits);
-                total.tally.add(traits);
+                self.pool.add(&endpoint.host, traits, is_blind);
+                total.tally.add(traits, is_blind);
                 total.proven += u32::from(seen.proven);
                 total.serves += u32::from(seen.serves);
                 total.works_a_button += u32::from(seen.works_a_button);
                 total.draws += u32::from(seen.draws);
             }
-            self.apis.add_all(executed, &mut total.executed);
-            self.apis.add_all(caused, &mut total.caused);
+            total.watchers.add(watcher);
+            self.apis.add_all(executed, watcher, &mut total.executed);
+            self.apis.add_all(caused, watcher, &mut total.caused);
             total.seen.absorb(seen);
         }
         for (url, endpoint, standing) in digest.scripts {
@@ -198,22 +239,30 @@ impl Survey {
 
     /// The traits that no visit could have shown.
     pub(super) fn unknown(&self) -> Traits {
-        let watched_any = self.watched_all || self.watched_common || self.has_calls;
-        if watched_any { Traits::default() } else { Traits::of_calls() }
+        if self.watching == Watchers::NONE { Traits::of_calls() } else { Traits::default() }
+    }
+
+    /// The traits that no sighting of one endpoint could have shown.
+    pub(super) fn unknown_of(&self, total: &Total) -> Traits {
+        let is_watched = total.watchers.has_any(self.watching) && !total.tally.is_blind();
+        if is_watched { Traits::default() } else { Traits::of_calls() }
     }
 
     /// A script's vector for the published method, which knows only the calls that it caused.
     pub(super) fn published_row(&self, tree: &ScriptTree, total: &Total) -> Vec<f32> {
-        tree.row(Traits::default(), self.unknown(), |api| self.used(api, &[&total.caused]))
+        tree.row(Traits::default(), self.unknown_of(total), |api| self.used(api, total, &[&total.caused]))
     }
 
-    /// Whether an API is in any of the `sets`, or `None` if no call of it would have been recorded.
-    /// Another tool's catalogue is not known, so an API counts as watched once the tool has recorded
-    /// it, or is one of the collector's.
-    pub(super) fn used(&self, api: &str, sets: &[&Numbers]) -> Option<bool> {
+    /// Whether an API is in any of a script's `sets`, or `None` if no tool that saw the script would
+    /// have recorded a call of it. Another tool's catalogue is not known, so an API counts as watched
+    /// once that tool has recorded it, or is one of the collector's.
+    pub(super) fn used(&self, api: &str, total: &Total, sets: &[&Numbers]) -> Option<bool> {
+        let seen_by = |tools| total.watchers.has_any(tools);
         match self.apis.0.get(api) {
-            Some(number) => Some(sets.iter().any(|set| set.0.binary_search(number).is_ok())),
-            None => (self.watched_all || (self.watched_common && super::conduct::is_always_watched(api)))
+            Some((number, recorders)) if seen_by(*recorders) => {
+                Some(sets.iter().any(|set| set.0.binary_search(number).is_ok()))
+            }
+            _ => (seen_by(Watchers::OWN) || (seen_by(Watchers::COLLECTOR) && is_always_watched(api)))
                 .then_some(false),
         }
     }

@@ -31,7 +31,7 @@ pub enum Vector {
 impl Labelled {
     pub(super) fn tally(&self) -> Tally {
         let mut tally = Tally::default();
-        self.sightings.values().for_each(|&traits| tally.add(traits));
+        self.sightings.values().for_each(|&traits| tally.add(traits, false));
         tally
     }
 
@@ -113,7 +113,7 @@ impl<'a> Weights<'a> {
 pub fn pooled_rows(rows: &[Labelled]) -> Vec<Vec<f32>> {
     let mut pool = Pool::default();
     for row in rows {
-        row.sightings.values().for_each(|&traits| pool.add(&row.endpoint.host, traits));
+        row.sightings.values().for_each(|&traits| pool.add(&row.endpoint.host, traits, false));
     }
     rows.iter().map(|row| pool.row(&row.endpoint.host, &row.tally())).collect()
 }
@@ -130,16 +130,16 @@ fn request_set(rows: &[Labelled]) -> Dataset {
     let weights = Weights::of(rows.iter().filter(|row| class(row).is_some()));
     let mut pools = FxHashMap::<&str, Pool>::default();
     for row in rows {
-        row.sightings
-            .iter()
-            .for_each(|(site, &traits)| pools.entry(site).or_default().add(&row.endpoint.host, traits));
+        row.sightings.iter().for_each(|(site, &traits)| {
+            pools.entry(site).or_default().add(&row.endpoint.host, traits, false)
+        });
     }
     let mut set = Dataset::new(pool::columns());
     for (row, pooled) in rows.iter().zip(pooled_rows(rows)) {
         let Some(class) = class(row) else { continue };
         let alone = |(site, &traits): (&String, &Traits)| {
             let mut tally = Tally::default();
-            tally.add(traits);
+            tally.add(traits, false);
             pools[site.as_str()].row(&row.endpoint.host, &tally)
         };
         let views: Vec<_> =

@@ -171,8 +171,8 @@ impl Traits {
     /// Those that only an observer of API calls can see.
     pub fn of_calls() -> Self {
         use Trait::*;
-        let own = &Trait::ALL[ReadsCookies as usize..=ReadsDevice as usize];
-        own.iter().chain(&[ByIdKeeper, ByDeviceReader]).map(|&one| (one, true)).collect()
+        let own = (2 << ReadsDevice as u32) - (1 << ReadsCookies as u32);
+        Self(own | 1 << ByIdKeeper as u32 | 1 << ByDeviceReader as u32)
     }
 
     pub fn has(self, one: Trait) -> bool {

@@ -1,6 +1,6 @@
 //! Other tools' files in, visits out.
 //!
-//! No other tool records all that our crawler does. Each visit's [`Observer`](crate::visit::Observer)
+//! No other tool records all that our crawler does. Each visit's [`Observer`]
 //! names its source, and [`blind_spots`] says what that source could not show.
 
 mod collector;
@@ -12,7 +12,7 @@ mod secrets;
 use anyhow::{Result, anyhow, bail};
 
 use crate::archive::Member;
-use crate::visit::{Kind, Visit};
+use crate::visit::{Kind, Observer, Visit};
 
 pub use openwpm::read as read_database;
 
@@ -63,7 +63,7 @@ pub fn blind_spots(visit: &Visit) -> impl Iterator<Item = &'static str> + use<> 
     let spots = [
         (true, "what pages do with answers, so the models decide without direct evidence"),
         (
-            visit.observer.tool == har::TOOL,
+            visit.observer.tool == Observer::HAR,
             "which APIs scripts call, so fingerprinting goes unseen; `generate --replay` runs a HAR's scripts",
         ),
         (lacks_initiators, "which script made a request, so a tracker's script may be missed"),

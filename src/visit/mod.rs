@@ -121,6 +121,7 @@ pub struct Observer {
 impl Observer {
     pub const OWN: &str = "trackhound";
     pub const COLLECTOR: &str = "tracker-radar-collector";
+    pub const HAR: &str = "har";
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -61,20 +61,58 @@ fn har_alone_yields_a_list_with_the_tracker_and_without_the_library_or_the_widge
     assert!(!out.blocks("sky.test/now?city=oslo") && !out.blocks("libs.test/slider.js"));
 }
 
+/// Classifies with a script tree and a request model that each split on one column, which nearly all
+/// of their training rows had. Returns the scores of `scripts`.
+fn scores<const N: usize>(out: &Folder, [bit, share]: [&str; 2], scripts: [&str; N]) -> [f32; N] {
+    let tree = |no: f32, yes: f32| json!([[0, 100, [0, 0.5, 1, 2]], [no, 1, null], [yes, 99, null]]);
+    let by_bit = json!({ "columns": [bit], "tree": tree(0.0, 1.0) });
+    let model = json!({
+        "kind": "trackhound model", "format": 1, "scripts": by_bit, "published": by_bit,
+        "request_columns": [share], "requests": [tree(-9.0, 9.0)],
+    });
+    out.run("classify", &["--model", &out.write("model.json", model.to_string())]).success();
+    scripts.map(|script| out.row("scripts.csv", "url", script)["score"].parse().unwrap())
+}
+
+#[test]
+fn visits_of_another_tool_say_nothing_of_the_calls_that_a_har_did_not_record() {
+    let (input, out) = (Folder::new("har-mixed-in"), Folder::new("har-mixed"));
+    input.write("shops.har", har((0..20).flat_map(shop)));
+    let scripts = ["https://cdn.meter.test/m.js", "https://sky.test/widget.js", "https://idle.test/i.js"];
+    // The first is only in the HAR, the second in both, and the third only in the collector's files.
+    let [_, in_both, idle] = scripts;
+    for number in 0..4 {
+        let home = format!("https://news{number}.test/");
+        let load =
+            |url: &str, kind: &str| json!({ "url": url, "method": "GET", "type": kind, "status": 200 });
+        let record = json!({
+            "initialUrl": home, "finalUrl": home, "testStarted": 1_774_987_505_000u64,
+            "data": {
+                "requests": [load(&home, "Document"), load(in_both, "Script"), load(idle, "Script")],
+                "apis": { "callStats": { in_both: { "Screen.prototype.width": 1 } }, "savedCalls": [] },
+            },
+        });
+        input.write(&format!("{number}.json"), record.to_string());
+    }
+    input.run("import", &["--out", out.path()]).success();
+    let are_high = |columns| scores(&out, columns, scripts).map(|score| score > 0.95);
+    for columns in [
+        ["script", "reads-screen"],
+        ["script", "domain:reads-screen"],
+        ["reads-screen", "script"],
+        ["Screen.width", "script"],
+    ] {
+        assert_eq!(are_high(columns), [true, true, false], "{columns:?}");
+    }
+    for columns in [["script", "host:keeps-id"], ["keeps-id", "script"], ["Navigator.userAgent", "script"]] {
+        assert_eq!(are_high(columns), [true, false, false], "{columns:?}");
+    }
+}
+
 #[test]
 fn what_only_api_calls_would_show_is_unknown_to_the_models_and_not_absent() {
     let (out, _) = imported("har-unknown", har((0..5).flat_map(shop)));
-    // Each tree's only split is on such a trait, which nearly all of its training rows had.
-    let tree = |no: f32, yes: f32| json!([[0, 100, [0, 0.5, 1, 2]], [no, 1, null], [yes, 99, null]]);
-    let score = |column: &str| {
-        let scripts = json!({ "columns": ["keeps-id"], "tree": tree(0.0, 1.0) });
-        let model = json!({
-            "kind": "trackhound model", "format": 1, "scripts": scripts, "published": scripts,
-            "request_columns": [column], "requests": [tree(-9.0, 9.0)],
-        });
-        out.run("classify", &["--model", &out.write("model.json", model.to_string())]).success();
-        out.row("scripts.csv", "url", "https://cdn.meter")["score"].parse::<f32>().unwrap()
-    };
+    let score = |column| scores(&out, ["keeps-id", column], ["https://cdn.meter"])[0];
     for column in ["reads-screen", "host:keeps-id", "domain:by-device-reader"] {
         assert!(score(column) > 0.95, "{column}");
     }

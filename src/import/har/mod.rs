@@ -18,8 +18,6 @@ use crate::visit::{
     Cookie, CookieLine, Job, Kind, Observer, Request, Visit, domain_of, domain_of_host, host_of,
 };
 
-pub const TOOL: &str = "har";
-
 /// `None` if the JSON is no HAR.
 pub fn visits(json: &str) -> Result<Option<Vec<Visit>>> {
     let mut exchanges = Vec::new();
@@ -30,7 +28,8 @@ pub fn visits(json: &str) -> Result<Option<Vec<Visit>>> {
     let Some(log) = log else { return Ok(None) };
     ensure!(!exchanges.is_empty(), "it holds no web request");
     let browser = format!("{} {}", log.browser.name.0, log.browser.version.0);
-    let observer = Observer { tool: TOOL.into(), browser: browser.trim().into(), ..Observer::default() };
+    let observer =
+        Observer { tool: Observer::HAR.into(), browser: browser.trim().into(), ..Observer::default() };
     let titles: FxHashMap<_, _> = log.pages.iter().map(|page| (&page.id.0, &page.title.0)).collect();
 
     let mut visits = Vec::new();
