@@ -16,6 +16,7 @@ mod scripts;
 mod secrets;
 mod stored;
 mod third_parties;
+mod tidy;
 mod typing;
 mod verdict;
 mod words;
@@ -118,8 +119,14 @@ impl Audit {
     pub const FORMAT: u32 = 1;
 
     /// `None` if no visit is good.
-    pub fn of(visits: &[(Stage, Visit)], context: &Context) -> Option<Self> {
-        let first = visits.iter().map(|(_, visit)| visit).find(|visit| visit.is_good())?;
+    pub fn of(mut visits: Vec<(Stage, Visit)>, context: &Context) -> Option<Self> {
+        tidy::disown_other_site(&mut visits);
+        visits.iter_mut().for_each(|(_, visit)| tidy::merge_relayed(visit));
+        let visits = &visits;
+        let good = || visits.iter().map(|(_, visit)| visit).filter(|visit| visit.is_good());
+        // A dialog may stand on a domain of its own, which sends the visitor on to the site.
+        let accepted = good().find(|visit| visit.consent == ConsentOutcome::Accepted);
+        let first = good().find(|visit| accepted.is_none_or(|accepted| accepted.site() == visit.site()))?;
         let secrets = Secrets::new(&context.login, &first.first_url, visits);
         let mut examined: Vec<_> = visits
             .par_iter()
@@ -148,7 +155,7 @@ impl Audit {
                 .map(|host| secrets.hide(host))
                 .collect(),
             lists: context.lists.iter().map(|list| list.name.clone()).collect(),
-            page: Page::of(&examined, context)?,
+            page: Page::of(first, &examined, context)?,
             events: events::of(&examined),
             changes: None,
             pictures: pictures.filter(|(_, picture)| !picture.is_empty()).collect(),

@@ -52,9 +52,10 @@ pub struct Page {
 }
 
 impl Page {
-    pub(super) fn of(loads: &[Examined], context: &Context) -> Option<Self> {
+    pub(super) fn of(shown: &Visit, loads: &[Examined], context: &Context) -> Option<Self> {
         let other_scheme = context.other_scheme;
-        let Examined { visit, secrets, site, .. } = loads.first()?;
+        let Examined { visit, secrets, site, .. } =
+            loads.iter().find(|load| std::ptr::eq(load.visit, shown))?;
         let chain = arrival(visit);
         let headers = chain.last().and_then(|page| page.response.as_ref()).map(|answer| &answer.headers);
         let header = |name: &str| headers.and_then(|headers| headers.get(name));

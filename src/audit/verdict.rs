@@ -87,7 +87,10 @@ pub fn of(audit: &Audit) -> (Outcome, String) {
         };
         let when = match audit.has_dialog() {
             false => " No consent dialog was found.",
-            true if is_quiet(Stage::BeforeConsent) && is_quiet(Stage::AfterReject) => {
+            true if audit.gaps.is_empty()
+                && is_quiet(Stage::BeforeConsent)
+                && is_quiet(Stage::AfterReject) =>
+            {
                 " It does so only once they accept."
             }
             true if audit.found(FindingKind::TrackingBeforeConsent).next().is_some() => {

@@ -15,7 +15,7 @@ use super::state::QUIET_AFTER_CODE;
 use super::tab::{STUCK, Tab, with_roots};
 use super::time::Stretch;
 use super::watch::Watch;
-use crate::visit::{Consent, ConsentOutcome, Kind, Outline, Probe, Status, Visit};
+use crate::visit::{Consent, ConsentOutcome, Kind, Outline, Probe, Status, Visit, domain_of};
 
 /// Fields of one page and its frames that are typed into, each document's for e-mail first.
 const MOST_FIELDS: u32 = 12;
@@ -66,11 +66,7 @@ impl Tab {
     /// For the first page, once it has been read.
     pub async fn probe(&mut self, visit: &mut Visit, deadline: Instant) -> Result<(), Failure> {
         if self.watch.probe.reload && visit.consent == ConsentOutcome::Rejected {
-            self.watch_last_requests().await?;
-            self.navigate(visit.final_url.as_deref().unwrap_or_default(), None).await?;
-            self.stay(visit, deadline).await?;
-            outcome::of_document(&self.watch, None)?;
-            self.keep_storage(visit).await?;
+            self.reload(visit, deadline).await?;
         }
         self.inspect(visit).await?;
         if self.watch.probe.then_accept && visit.fields_typed == 0 {
@@ -80,6 +76,33 @@ impl Tab {
             self.inspect(visit).await?;
         }
         Ok(())
+    }
+
+    /// Reads the page again, at the address that the server knows and with the entry's fragment, by which
+    /// an application may choose what to show.
+    async fn reload(&mut self, visit: &mut Visit, deadline: Instant) -> Result<(), Failure> {
+        let mut page = visit.final_url.clone().unwrap_or_default();
+        if let Some((_, fragment)) = visit.first_url.split_once('#') {
+            page = format!("{page}#{fragment}");
+            // From the page itself, the browser would only scroll.
+            self.leave(false).await?;
+        } else {
+            self.watch_last_requests().await?;
+        }
+        // The server must hear the answer, however long it lets its page be cached.
+        let bypass_cache = |is_on: bool| {
+            self.watch.cdp.send(&self.session, "Network.setCacheDisabled", json!({ "cacheDisabled": is_on }));
+        };
+        bypass_cache(true);
+        self.navigate(&page, None).await?;
+        bypass_cache(false);
+        self.stay(visit, deadline).await?;
+        outcome::of_document(&self.watch, None)?;
+        let now = self.watch.state().top.address();
+        if now.as_deref().and_then(domain_of) != visit.site() {
+            visit.final_url = now;
+        }
+        self.keep_storage(visit).await
     }
 
     /// Many trackers send as the page is left, so each frame is first told that it was, and is back.

@@ -115,7 +115,7 @@ pub fn audit(
         allow_unreachable: &options.allow_unreachable,
         other_scheme: other_scheme.as_ref(),
     };
-    let mut audit = Audit::of(&visits, &context).context("no page loaded")?;
+    let mut audit = Audit::of(visits, &context).context("no page loaded")?;
     audit.changes = baseline.map(|baseline| baseline.changes(&audit)).transpose()?;
     Ok(audit)
 }
@@ -174,32 +174,27 @@ async fn loads(
         };
         before_and_after(waiting, needs_two, accepting)
     };
+    let early_or_late = async {
+        tokio::select! {
+            both = both() => both,
+            () = browser.until(|found| found.no_early_dialog && !found.dialog) => {
+                browser.until(|found| found.dialog).await;
+                both().await
+            }
+        }
+    };
+    let no_dialog = async {
+        let _ = rejected.await;
+        browser.until(|found| !found.dialog).await;
+    };
     let others = async {
-        let early = async {
-            let mut both = pin!(both());
-            tokio::select! {
-                biased;
-                () = browser.until(|found| found.dialog) => Some(both.await),
-                () = browser.until(|found| found.no_early_dialog) => None,
-                both = &mut both => Some(both),
-            }
-        };
-        let mut loading = pin!(async {
-            match early.await {
-                Some(both) => both,
-                None => {
-                    browser.until(|found| found.dialog).await;
-                    both().await
-                }
-            }
-        });
-        let (before, after) = tokio::select! {
+        tokio::select! {
             biased;
-            () = browser.until(|found| found.dialog) => loading.await?,
-            _ = rejected => return Ok(Vec::new()),
-            both = &mut loading => both?,
-        };
-        Ok(vec![(Stage::BeforeConsent, before), (Stage::AfterAccept, after)])
+            () = no_dialog => Ok(Vec::new()),
+            both = early_or_late => {
+                both.map(|(before, after)| vec![(Stage::BeforeConsent, before), (Stage::AfterAccept, after)])
+            }
+        }
     };
     let (first, gpc, mut visits) = try_join3(reject, load(Stage::Gpc), others).await?;
     if !first.is_good() && !visits.iter().any(|(_, visit)| visit.is_good()) {

@@ -50,7 +50,7 @@ fn recorder_behind_an_alias_is_a_third_party() {
         allow_unreachable: &[],
         other_scheme: None,
     };
-    let audit = Audit::of(&[(Stage::BeforeConsent, visit)], &context).unwrap();
+    let audit = Audit::of(vec![(Stage::BeforeConsent, visit)], &context).unwrap();
     let found: Vec<_> = audit.findings.iter().map(|found| (found.kind, found.domain.as_str())).collect();
     assert_eq!(
         found,

@@ -4,6 +4,7 @@ mod checks;
 mod cloaking;
 mod consent;
 mod findings;
+mod loads;
 mod report;
 mod run;
 #[path = "../support/mod.rs"]

@@ -32,13 +32,21 @@ pub struct Run {
 }
 
 pub fn audit(web: &Web, options: &[&str]) -> Run {
-    let output = web.trackhound([&["audit", "https://site.test/"], options].concat()).output().unwrap();
+    audit_at("https://site.test/", web, options)
+}
+
+fn audit_at(entry: &str, web: &Web, options: &[&str]) -> Run {
+    let output = web.trackhound([&["audit", entry], options].concat()).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Run { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
 }
 
 pub fn json(web: &Web, options: &[&str]) -> Value {
-    let run = audit(web, &[&["--format", "json"], options].concat());
+    json_at("https://site.test/", web, options)
+}
+
+pub fn json_at(entry: &str, web: &Web, options: &[&str]) -> Value {
+    let run = audit_at(entry, web, &[&["--format", "json"], options].concat());
     assert_eq!(run.status, 0, "{}", run.stderr);
     serde_json::from_str(&run.stdout).unwrap()
 }
