@@ -36,9 +36,8 @@ pub fn classify(store: &Store, options: &AnalyseOptions) -> Result<Analysis> {
 /// The list goes last, so that a failure leaves the one that subscribers have.
 pub fn publish(store: &Store, analysis: &Analysis, dir: &Path) -> Result<Published> {
     let options = ListChoices::recall(store)?;
-    let mut requests = Requests(BufWriter::new(
-        tempfile::tempfile_in(dir).with_context(|| format!("cannot write in {dir:?}"))?,
-    ));
+    let rows = tempfile::tempfile_in(dir).with_context(|| format!("cannot write in {dir:?}"))?;
+    let mut requests = Requests { rows: BufWriter::new(rows), reach: <_>::default() };
     let (mut list, sites) = Maker::checked(store, analysis, &options)?.make(&mut requests)?;
     list.made_from = made_from(store, &options)?;
     let write = |name: &str, text: String| write_atomically(&dir.join(name), text);
@@ -54,6 +53,7 @@ pub fn publish(store: &Store, analysis: &Analysis, dir: &Path) -> Result<Publish
     let crawl = report::Crawl {
         list: &list,
         sites: &sites,
+        reach: &std::mem::take(&mut requests.reach).by_domain(),
         parties: &analysis.parties,
         scripts: &analysis.scripts,
         private: &analysis.private,
@@ -124,24 +124,30 @@ fn write_pictures(store: &Store, dir: &Path) -> Result<report::Pictures> {
     Ok(pictures)
 }
 
-/// The rows of `requests.csv`, which are too many for memory, in a file without a name.
-struct Requests(BufWriter<File>);
+struct Requests {
+    /// Those of `requests.csv`, which are too many for memory, in a file without a name.
+    rows: BufWriter<File>,
+    reach: report::Reach,
+}
 
 impl Witness for Requests {
     fn begin(&mut self) -> Result<()> {
-        self.0.rewind()?;
-        self.0.get_ref().set_len(0)?;
-        Ok(write_csv(&mut self.0, &report::REQUEST_COLUMNS, [[]; 0])?)
+        self.rows.rewind()?;
+        self.rows.get_ref().set_len(0)?;
+        self.reach = <_>::default();
+        Ok(write_csv(&mut self.rows, &report::REQUEST_COLUMNS, [[]; 0])?)
     }
 
     fn see(&mut self, _: String, outcome: &Outcome, choices: &[Choice]) -> Result<()> {
-        append_csv(&mut self.0, report::request_rows(outcome, choices)).context("cannot write requests.csv")
+        self.reach.add(outcome, choices);
+        append_csv(&mut self.rows, report::request_rows(outcome, choices))
+            .context("cannot write requests.csv")
     }
 }
 
 impl Requests {
     fn copy_to(&mut self, out: &mut dyn Write) -> Result<()> {
-        self.0.rewind()?;
-        Ok(std::io::copy(self.0.get_mut(), out).map(drop)?)
+        self.rows.rewind()?;
+        Ok(std::io::copy(self.rows.get_mut(), out).map(drop)?)
     }
 }

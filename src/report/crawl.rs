@@ -23,6 +23,8 @@ pub type Pictures = BTreeMap<String, Vec<u8>>;
 pub struct Crawl<'a> {
     pub list: &'a List,
     pub sites: &'a Sites,
+    /// On how many sites the list stops each domain.
+    pub reach: &'a BTreeMap<String, usize>,
     pub parties: &'a Parties,
     pub scripts: &'a BTreeMap<String, Script>,
     pub private: &'a Private,
@@ -47,7 +49,7 @@ impl Crawl<'_> {
             .lead(warnings.map(|warning| Html::callout(with_code(&warning), Tone::Warning)).collect())
             .lead(self.figures())
             .section("Overview", self.charts(&graph))
-            .section("Domain graph", graph.html())
+            .section("Domain graph", graph.html(self.reach))
             .section("Rules", self.rules())
             .section("Held back", self.held())
             .section(
@@ -81,15 +83,13 @@ impl Crawl<'_> {
     }
 
     fn charts(&self, graph: &Graph) -> Html {
-        let (mut hosts, mut categories) = (BTreeMap::<&str, usize>::new(), BTreeMap::<_, usize>::new());
+        let mut categories = BTreeMap::<_, usize>::new();
         for rule in &self.list.rules {
-            let sites = hosts.entry(rule.pattern.host()).or_default();
-            *sites = rule.evidence.sites.max(*sites);
             *categories.entry(rule.evidence.category.as_str()).or_default() += 1;
         }
         Html::columns([
-            bars("Commonest trackers, by sites", hosts),
-            bars("Owners of trackers, by sites that contact them", graph.owners()),
+            bars("Commonest trackers, by sites", self.reach.iter().map(|(domain, &sites)| (domain, sites))),
+            bars("Owners of trackers, by sites that contact them", graph.owners(self.reach)),
             bars("Rules by category", categories),
             bars("Failed sites by cause", self.sites.failed()),
         ])

@@ -22,23 +22,18 @@ const ATTRIBUTES: [(&str, &str); 5] = [
 
 pub struct Graph<'a> {
     parties: &'a Parties,
-    /// The domains under which the list has a rule, each with the sites of its commonest rule.
-    listed: BTreeMap<&'a str, usize>,
+    /// The domains under which the list has a rule.
+    listed: BTreeSet<&'a str>,
+}
+
+/// Whether the list stops it on half of its sites. A CDN that serves one tracker among many libraries does not.
+fn mostly_tracks(domain: &Domain, reach: &BTreeMap<String, usize>) -> bool {
+    reach.get(domain.name).is_some_and(|sites| sites * 2 >= domain.in_degree)
 }
 
 impl<'a> Graph<'a> {
     pub fn new(parties: &'a Parties, list: &'a List) -> Self {
-        let mut listed = BTreeMap::new();
-        for rule in &list.rules {
-            let sites = listed.entry(domain_of_host(rule.pattern.host())).or_default();
-            *sites = rule.evidence.sites.max(*sites);
-        }
-        Self { parties, listed }
-    }
-
-    /// A CDN that serves one tracker among many libraries does not.
-    fn mostly_tracks(&self, domain: &Domain) -> bool {
-        self.listed.get(domain.name).is_some_and(|sites| sites * 2 >= domain.in_degree)
+        Self { parties, listed: list.rules.iter().map(|rule| domain_of_host(rule.pattern.host())).collect() }
     }
 
     /// The structural holes, busiest first.
@@ -50,9 +45,9 @@ impl<'a> Graph<'a> {
     }
 
     /// How many sites contact each owner's tracking domains. A domain of no known owner stands for itself.
-    pub(super) fn owners(&self) -> impl Iterator<Item = (&'a str, usize)> {
+    pub(super) fn owners(&self, reach: &BTreeMap<String, usize>) -> impl Iterator<Item = (&'a str, usize)> {
         let mut owners = BTreeMap::<_, BTreeSet<_>>::new();
-        for domain in self.parties.domains().filter(|domain| self.mostly_tracks(domain)) {
+        for domain in self.parties.domains().filter(|domain| mostly_tracks(domain, reach)) {
             owners
                 .entry(domain.owner.unwrap_or(domain.name))
                 .or_default()
@@ -61,14 +56,14 @@ impl<'a> Graph<'a> {
         owners.into_iter().map(|(owner, sites)| (owner, sites.len()))
     }
 
-    pub(super) fn html(&self) -> Html {
+    pub(super) fn html(&self, reach: &BTreeMap<String, usize>) -> Html {
         let holes = self.holes();
         if holes.is_empty() {
             return Html::default();
         }
         let hub = |hole: &Domain<'a>| Hub {
             name: hole.name,
-            marked: self.mostly_tracks(hole),
+            marked: mostly_tracks(hole, reach),
             members: self.parties.sites_using(hole.name),
         };
         let part = if holes.len() > HUBS { format!("The {HUBS} busiest of ") } else { String::new() };
@@ -78,7 +73,7 @@ impl<'a> Graph<'a> {
         Html::note(
             "A structural hole is a domain that joins sites which have nothing else to do with each other, and so \
              can watch people move between them. Each circle is one, with the number of sites that use it; it is \
-             filled and red if a rule of the list stops it on at least half of them. Each dot is a site. Point at a \
+             filled and red if the list stops it on at least half of them. Each dot is a site. Point at a \
              circle, or tab to it, to see its links; a large crawl shows a sample of them.",
         ) + Html::trusted(format!("<div class=\"wide\">{drawing}</div>"))
             + Html::note(
@@ -97,7 +92,7 @@ impl<'a> Graph<'a> {
             domain.in_degree.to_string(),
             domain.owner.unwrap_or_default().to_owned(),
             domain.is_site.to_string(),
-            self.listed.contains_key(domain.name).to_string(),
+            self.listed.contains(domain.name).to_string(),
         ]
     }
 

@@ -12,20 +12,24 @@ use crate::support::{Pages, trackhound};
 
 const SITES: usize = 10_000;
 
+fn made_by(page: &str, url: String, kind: Kind, status: u16) -> Request {
+    Request {
+        url,
+        kind,
+        method: "GET".into(),
+        document: page.into(),
+        initiators: vec![page.into()],
+        response: Some(Response { status, size: Some(9000), ..Response::default() }),
+        ..Request::default()
+    }
+}
+
 /// Each site uses a few of 2,000 third parties, the first of them far more often. Every other one tracks.
 fn crawl(dir: &Path) {
     let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
     let visit = |site: usize| {
         let page = format!("https://site{site}.test/");
-        let request = |url, kind, status| Request {
-            url,
-            kind,
-            method: "GET".into(),
-            document: page.clone(),
-            initiators: vec![page.clone()],
-            response: Some(Response { status, size: Some(9000), ..Response::default() }),
-            ..Request::default()
-        };
+        let request = |url, kind, status| made_by(&page, url, kind, status);
         let parties = (0..6).map(|_| 2000f64.powf(random.random()) as usize).chain([0]);
         let requests = parties.map(|party| match party % 2 {
             0 => request(format!("https://party{party}.test/hit?page={page}"), Kind::Ping, 204),
@@ -72,6 +76,35 @@ fn audits_report_works_with_a_keyboard_on_a_phone_and_on_paper() {
     let web = site(&urls.iter().map(|url| script(url)).collect::<String>(), pages);
     let (_folder, report) = file(audit(&web, &["--format", "html"]).stdout);
     assert_is_usable(report.as_ref(), "How it was made");
+}
+
+#[test]
+fn tracker_is_counted_on_the_sites_of_all_its_rules() {
+    let visit = |site: usize| {
+        let page = format!("https://site{site}.test/");
+        let request = |url, kind, status| made_by(&page, url, kind, status);
+        // The picture keeps each rule to its own path.
+        let host = ["a", "b", "c"][site % 3];
+        let requests = vec![
+            request(format!("https://{host}.wide.test/hit-{host}?page={page}"), Kind::Ping, 204),
+            request(format!("https://{host}.wide.test/logo.png"), Kind::Image, 200),
+        ];
+        let job = Job { entry: page.clone(), ..Job::default() };
+        let mut visit =
+            Visit { job, requests, first_url: page.clone(), final_url: Some(page), ..<_>::default() };
+        visit.observer.payloads = true;
+        visit
+    };
+    let dir = tempfile::tempdir().unwrap();
+    Store::create(dir.path()).unwrap().put_all(&(0..21).map(visit).collect::<Vec<_>>()).unwrap();
+    trackhound().arg("classify").arg(dir.path()).assert().success();
+    let read = |name| std::fs::read_to_string(dir.path().join(name)).unwrap();
+    assert_eq!(read("blocklist.txt").matches("\n||").count(), 3);
+    let text =
+        regex::Regex::new("(<[^>]*>|\\s)+").unwrap().replace_all(&read("report.html"), " ").into_owned();
+    for title in ["Commonest trackers, by sites", "Owners of trackers, by sites that contact them"] {
+        assert!(text.contains(&format!("{title} wide.test wide.test 21 ")), "{title}");
+    }
 }
 
 #[test]
