@@ -14,10 +14,12 @@
 function clock({ apply, construct, bare, overrides }, announce) {
   /** Timers known at once, and run early. A storm of more is left to real time. */
   const [MOST_TIMERS, MOST_RUNS] = [4000, 10000];
-  /** Stops in one realm for animation frames, for background work and for new time-outs. */
-  const allowed = { frames: 24, work: 40, guards: 60 };
+  /** Stops in one realm for animation frames, for timers' background work, new time-outs and yields. */
+  const allowed = { frames: 24, work: 40, guards: 60, yields: 50 };
   /** A shorter timer is no time-out for an answer. */
   const SHORTEST_GUARD = 250;
+  /** A shorter timer only yields, and is left to real time. So many in a row, and it takes this long anyway. */
+  const [SHORTEST_TIMER, NESTED] = [4, 5];
   /** The real time that background work is given. */
   const WORK_MS = 40;
 
@@ -61,11 +63,22 @@ function clock({ apply, construct, bare, overrides }, announce) {
   const started = { request: false, work: false, frame: false };
   /** When the time is up for the last unseen work since then; 0 if there was none. */
   let workingUntil = 0;
+  /** The yields in a row, and when those since the last look will have run; 0 if there were none. */
+  let [yields, yieldingUntil] = [0, 0];
+
+  /** Of the realms without timers, the crawler asks only the top frame. */
+  function askForSkip() {
+    if (told !== Infinity || global.top === global) return;
+    announce('timer');
+    told = -Infinity;
+  }
 
   /** @param {boolean} isUnseen whether the crawler hears nothing of its end */
   function startWork(isUnseen) {
     started.work = true;
-    if (isUnseen) workingUntil = realNow() + WORK_MS;
+    if (!isUnseen) return;
+    workingUntil = realNow() + WORK_MS;
+    askForSkip();
   }
 
   /**
@@ -74,12 +87,12 @@ function clock({ apply, construct, bare, overrides }, announce) {
    * @returns {number | null} how long to wait for the work that this has set off, if any
    */
   function takeWork(byTimer, byAnswer) {
-    const isWorking = byTimer ? started.work : byAnswer && workingUntil > 0;
+    const isWorking = byTimer ? started.work && allowed.work-- > 0 : byAnswer && workingUntil > 0;
     const wait = byTimer ? WORK_MS : max(0, ceil(workingUntil - realNow()));
     started.work = false;
     workingUntil = 0;
     // With no time left, a worker may still be busy.
-    return isWorking && (wait === 0 || allowed.work-- > 0) ? wait : null;
+    return isWorking ? wait : null;
   }
 
   /** @type {(callback: () => void, delay: number) => number} */
@@ -113,7 +126,12 @@ function clock({ apply, construct, bare, overrides }, announce) {
     const now = realNow();
     const id = apply(native, receiver, args);
     const wish = args.length > 1 && (typeof args[1] === 'number' || typeof args[1] === 'string') ? +args[1] | 0 : 0;
-    if ((receiver && receiver !== global) || (wish < 4 && !repeats)) return id;
+    if (receiver && receiver !== global) return id;
+    if (wish < SHORTEST_TIMER && !repeats) {
+      yieldingUntil = max(yieldingUntil, realNow() + (++yields < NESTED ? max(wish, 0) : SHORTEST_TIMER));
+      askForSkip();
+      return id;
+    }
     if (size % MOST_TIMERS === MOST_TIMERS - 1 && !storm && (soonest(), size >= MOST_TIMERS / 2)) giveUp();
     if (storm) return id;
     const due = now + skipped + max(wish, shortest());
@@ -252,6 +270,12 @@ function clock({ apply, construct, bare, overrides }, announce) {
     if (pinned) apply(addEventListener, navigation, ['navigate', stayPut]);
     step = () => {
       if (started.frame && allowed.frames-- > 0) return nextFrame();
+      const yielding = yieldingUntil && ceil(yieldingUntil - realNow());
+      if (yieldingUntil && ((yielding <= 0 && yields < NESTED) || allowed.yields-- > 0)) {
+        later(nextTask, yielding);
+        return void (yieldingUntil = 0);
+      }
+      yields = yieldingUntil = 0;
       if (runs === MOST_RUNS && !storm) giveUp();
       const id = storm ? undefined : soonest();
       const working = takeWork(runs > ranBefore, answered);

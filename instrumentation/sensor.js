@@ -54,7 +54,9 @@ function sensor(secret, catalogue, parts) {
       return result;
     };
   };
-  for (const name of ['json', 'text', 'blob', 'arrayBuffer', 'body']) overrides[`Response.${name}`] = reading(Response);
+  for (const name of ['json', 'text', 'blob', 'arrayBuffer', 'bytes', 'formData', 'body']) {
+    overrides[`Response.${name}`] = reading(Response);
+  }
   overrides['WebSocket.onmessage'] = reading(WebSocket);
   overrides['EventTarget.addEventListener'] = reading(WebSocket, (args) => args.length > 0 && args[0] === 'message');
 

@@ -11,7 +11,6 @@ use super::catalogue::api_name;
 use super::cdp::{Event, parse};
 use super::read::STAY;
 use super::record::{Place, Report, Trace};
-
 use super::watch::Watch;
 
 /// Functions in place of the browser's that are looked into, for one visit.

@@ -11,8 +11,8 @@ use super::record::{Calls, Patience, Requests, Room, Scripts, Use};
 
 /// How long a page must do nothing, after it got code to run, to count as quiet.
 pub const QUIET_AFTER_CODE: Duration = Duration::from_millis(60);
-/// The same, after a heartbeat's answer: time for the timers that are too short for the sensor to know.
-/// If the page starts background work instead, the next skip says so.
+/// The same, after a heartbeat's answer: time for a message to reach another frame.
+/// If the page starts background work, the next skip says so.
 pub const QUIET_AFTER_BEAT: Duration = Duration::from_millis(3);
 /// The same, after any other news.
 pub const QUIET: Duration = Duration::from_millis(20);

@@ -70,7 +70,7 @@ impl Tab {
             let requests = &mut self.watch.state().requests;
             requests.is_skipping = true;
             // A skip of nothing only asks the workers whether they are done.
-            !span.is_zero() && std::mem::take(&mut requests.has_answers)
+            if span.is_zero() { requests.has_answers } else { std::mem::take(&mut requests.has_answers) }
         };
         let expression =
             format!("{}.skip({}, {pinned}, {has_answers})", self.watch.setup.secret, span.as_millis());

@@ -110,6 +110,18 @@ fn time_out_does_not_beat_an_answer_that_was_asked_for_out_of_sight() {
             let rest = stream::once(async move { Ok((late().await, "end").1) });
             ([("cache-control", "no-store"), ("content-type", "application/json")], Body::from_stream(start.chain(rest)))
         })
+        .route("https://t.test/events", move || async move {
+            let event = stream::once(async move { Ok::<_, Infallible>((late().await, "data: 1\n\n").1) });
+            let events = stream::once(async { Ok(":\n\n") }).chain(event);
+            ([("cache-control", "no-store"), ("content-type", "text/event-stream")], Body::from_stream(events))
+        })
+        .route("https://t.test/echo", move |upgrade: WebSocketUpgrade| async move {
+            upgrade.on_upgrade(move |mut socket| async move {
+                while let Some(Ok(message)) = socket.recv().await {
+                    let _ = (late().await, socket.send(message).await);
+                }
+            })
+        })
         .route("https://t.test/socket", move |upgrade: WebSocketUpgrade| async move {
             upgrade.on_upgrade(move |mut socket| async move {
                 late().await;
@@ -121,6 +133,14 @@ fn time_out_does_not_beat_an_answer_that_was_asked_for_out_of_sight() {
     let scripts = [
         ("import", "race(() => import('https://t.test/module.js'))"),
         ("body", "race(() => fetch('https://t.test/body').then((answer) => answer.text()))"),
+        ("bytes", "race(() => fetch('https://t.test/body').then((answer) => answer.bytes()))"),
+        ("xhr", "race(() => new Promise((onload) => { const xhr = Object.assign(new XMLHttpRequest(), { onload }); xhr.open('GET', 'https://t.test/body'); xhr.send() }))"),
+        ("events", "race(() => new Promise((go) => new EventSource('https://t.test/events').onmessage = go))"),
+        (
+            "reply",
+            "const socket = new WebSocket('wss://t.test/echo'), ask = () => new Promise((go) => { socket.onmessage = go; socket.send(1) });
+            socket.onopen = () => ask().then(() => race(ask))",
+        ),
         (
             "socket",
             "race(() => new Promise((go) => new WebSocket('wss://t.test/socket').addEventListener('message', go)))",
@@ -143,12 +163,14 @@ fn time_out_does_not_beat_an_answer_that_was_asked_for_out_of_sight() {
 
 #[test]
 fn work_on_a_heartbeats_answer_is_done_before_time_moves_on() {
+    const WORKER: &str = "const worker = new Worker(URL.createObjectURL(new Blob([
+          'onmessage = () => { for (const end = Date.now() + 100; Date.now() < end;); postMessage(1) }'])));
+        const work = () => new Promise((go) => { worker.onmessage = go; worker.postMessage(1) });";
+    // While it works on an answer, the frame has no timer.
+    let poller = "(function poll(left) { left ? setTimeout(() => fetch('/beat').then(work).then(() => poll(left - 1)), 3000) : right() })(8)";
     let pages = Pages::new()
         .route("https://t.test/beat", || async { "{}" })
-        .file(
-            "https://worker.test/w.js",
-            "onmessage = () => { for (const end = Date.now() + 100; Date.now() < end;); postMessage(1) }",
-        )
+        .page("https://t.test/frame", format!("<script>{HIT}{RACE}{WORKER}{poller}</script>"))
         .route("https://t.test/unstored", || async {
             let start = stream::once(async { Ok::<_, Infallible>("start") });
             let rest =
@@ -168,8 +190,12 @@ fn work_on_a_heartbeats_answer_is_done_before_time_moves_on() {
     };
     let scripts = [
         ("read", beating("await answer.json()")),
-        ("worker", format!("const worker = new Worker('/w.js'); {}", beating("await new Promise((go) => { worker.onmessage = go; worker.postMessage(1) })"))),
-("timers", beating("for (const span of [0, 2, 50]) await new Promise((go) => setTimeout(go, span))")),
+        ("worker", format!("{WORKER} {}", beating("await work()"))),
+        ("frame", "document.write('<iframe src=//t.test/frame></iframe>')".into()),
+        ("timers", beating("for (const span of [0, 2, 50]) await new Promise((go) => setTimeout(go, span))")),
+        ("yields", beating("for (let i = 0; i < 3; i++) await new Promise((go) => setTimeout(go, 3))")),
+        ("many", format!("{WORKER} const {{ port1 }} = new MessageChannel(); let beats = 0;
+            (function beat() {{ ++beats < 45 ? fetch('https://t.test/beat').then(() => (port1.postMessage(1), setTimeout(beat, 100))) : race(work) }})()")),
         ("next", beating("await answer.text(); await fetch('https://t.test/beat?again')")),
         ("late", "race(async () => { const answer = await fetch('https://t.test/unstored'); await new Promise((go) => setTimeout(go, 200)); await answer.text() })".into()),
     ];
@@ -187,7 +213,15 @@ fn timer_that_is_run_early_keeps_its_caller() {
             "https://t.test/t.js",
             "enqueue('https://t.test/now', 0); enqueue('https://t.test/later', 20000)",
         );
-    let visit = visit("<script src=//cdn.test/queue.js></script><script src=//t.test/t.js></script>", pages);
+    let spy = "const spy = () => fetch('https://t.test/seen'); console.createTask = spy;
+        Object.defineProperty(Object.prototype, 'run', { get: spy, set: spy })";
+    let visit = visit(
+        &format!(
+            "<script>{spy}</script><script src=//cdn.test/queue.js></script><script src=//t.test/t.js></script>"
+        ),
+        pages,
+    );
+    assert!(!visit.requested("https://t.test/seen"));
     for url in ["https://t.test/now", "https://t.test/later"] {
         assert_eq!(
             visit.request(url).initiators,

@@ -4,12 +4,14 @@ mod calls;
 pub mod network;
 mod requests;
 mod scripts;
+mod waiting;
 
 use std::collections::BTreeSet;
 
 pub use calls::{Calls, Report, credit_late_loads};
-pub use requests::{LONGEST_BODY, News, Patience, Requests};
+pub use requests::{LONGEST_BODY, News, Requests};
 pub use scripts::{Parsed, Place, Scripts, Trace};
+pub use waiting::Patience;
 
 /// What a visit's bytes are spent on. Each has its own room, so that a flood of one hides no other.
 #[derive(Clone, Copy)]

@@ -1,12 +1,12 @@
 //! Assembles requests from their events, and knows which are still waiting for an answer.
 
 use std::collections::{HashMap, HashSet};
-use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::network::{self, Answer, Progress, RawHeaders, Started};
 use super::scripts::{LONGEST_URL, Stack};
+use super::waiting::{Patience, Waiting};
 use super::{Room, Scripts, Use};
 use crate::visit::{Headers, Kind, Request, Response, cut, without_query};
 
@@ -32,15 +32,6 @@ const ROUTINE: [&str; 14] = [
     "user-agent",
 ];
 
-/// How long a slow answer is waited for.
-const SLOW: Duration = Duration::from_secs(4);
-/// An answer is waited for again once the page starts to read it, which also stops a skip.
-const UNREAD: Duration = Duration::ZERO;
-/// How long an answer that no script can be waiting for is waited for.
-const BRIEF: Duration = Duration::from_millis(400);
-/// A long poll's turn.
-const LONG: Duration = Duration::from_secs(31);
-
 /// From this many on, the reports that timers send to one address are a heartbeat.
 const BEATS: u32 = 3;
 
@@ -51,15 +42,6 @@ pub enum News {
     /// The answer to a report that a timer sends again and again.
     Beat,
     Other,
-}
-
-/// How to treat a request that a script may be waiting on for as long as it takes.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Patience {
-    /// Give up after a few seconds.
-    Some,
-    /// Wait as a person would.
-    Full,
 }
 
 /// One hop.
@@ -82,16 +64,6 @@ struct Chain {
     received: Vec<(u16, Headers)>,
     mime: String,
     body: Vec<u8>,
-}
-
-struct Waiting {
-    session: String,
-    frame: String,
-    loader: String,
-    since: Instant,
-    span: Duration,
-    /// Whether a script is reading the answer, or listening to the socket.
-    is_read: bool,
 }
 
 #[derive(Default)]
@@ -177,23 +149,7 @@ impl Requests {
         self.chains.entry(id.clone()).or_default().hops.push(self.hops.len());
         self.hops.push(Hop { request, stack, has_extra_info: false, from_service_worker: false, news });
 
-        let span = match kind {
-            Kind::Page | Kind::Frame | Kind::Script | Kind::Stylesheet | Kind::Fetch => LONG,
-            Kind::Image | Kind::Font | Kind::WebSocket => SLOW,
-            Kind::Ping | Kind::Media | Kind::Other => BRIEF,
-        };
-        let (frame, loader) = (event.frame_id.clone(), event.loader_id.clone());
-        self.waiting.insert(
-            id.clone(),
-            Waiting {
-                session: session.to_owned(),
-                frame,
-                loader,
-                since: Instant::now(),
-                span,
-                is_read: false,
-            },
-        );
+        self.waiting.insert(id.clone(), Waiting::new(session, &event, kind));
         sent.body().map(|body| self.body(id, body, room)).is_none()
     }
 
@@ -236,11 +192,11 @@ impl Requests {
                 return None;
             }
             "responseReceived" => self.answered(id, &event.response, event.has_extra_info, room),
-            "webSocketHandshakeResponseReceived" => {
-                self.answered(id, &event.response, false, room);
-                self.wait_for(id, UNREAD);
-            }
+            "webSocketHandshakeResponseReceived" => self.answered(id, &event.response, false, room),
             "webSocketFrameSent" => {
+                if let Some(waiting) = self.waiting.get_mut(id) {
+                    waiting.sent();
+                }
                 let mut message = network::bytes(&event.response.payload_data, event.response.opcode != 1);
                 message.truncate(LONGEST_BODY);
                 let messages = &mut self.last_hop(id)?.request.messages;
@@ -250,10 +206,10 @@ impl Requests {
                     messages.push(message.into());
                 }
             }
-            "webSocketFrameReceived" | "eventSourceMessageReceived" | "webSocketClosed" => {
-                // Only the first counts, or a ticker would keep the page busy for ever.
-                self.waiting.remove(id)?;
+            "webSocketFrameReceived" | "eventSourceMessageReceived" => {
+                self.waiting.get_mut(id)?.heard().then_some(())?
             }
+            "webSocketClosed" => drop(self.waiting.remove(id)?),
             "loadingFinished" => {
                 self.waiting.remove(id);
                 self.last_hop(id)?.request.response.as_mut()?.size = Some(event.encoded_data_length as u64);
@@ -281,28 +237,25 @@ impl Requests {
         let unread = hop.request.kind == Kind::Fetch
             && (answer.mime_type.is_empty()
                 || headers.get("cache-control").is_some_and(|how| how.contains("no-store")));
-        let is_brief = unread || matches!(hop.request.kind, Kind::Ping | Kind::Media | Kind::Other);
+        let is_brief =
+            unread || matches!(hop.request.kind, Kind::WebSocket | Kind::Ping | Kind::Media | Kind::Other);
         let size = Some(answer.encoded_data_length as u64);
         hop.request.response = Some(Response { status: answer.status, headers, size, hash: None });
         hop.has_extra_info = has_extra_info;
         hop.from_service_worker = answer.from_service_worker;
 
         self.chains.entry(id.to_owned()).or_default().mime.clone_from(&answer.mime_type);
-        self.wait_for(id, if is_brief { UNREAD } else { SLOW });
+        if let Some(waiting) = self.waiting.get_mut(id) {
+            waiting.answered(is_brief);
+        }
     }
 
     pub fn being_read(&mut self, url: &str) {
         for (id, waiting) in &mut self.waiting {
             let last = self.chains.get(id).and_then(|chain| chain.hops.last());
             if last.is_some_and(|&hop| self.hops[hop].request.url == url) {
-                (waiting.is_read, waiting.span) = (true, waiting.span.max(SLOW));
+                waiting.read();
             }
-        }
-    }
-
-    fn wait_for(&mut self, id: &str, span: Duration) {
-        if let Some(waiting) = self.waiting.get_mut(id) {
-            (waiting.since, waiting.span) = (Instant::now(), if waiting.is_read { SLOW } else { span });
         }
     }
 
@@ -373,8 +326,7 @@ impl Requests {
 
     /// When we stop waiting for the last unanswered request.
     pub fn waiting_until(&self, patience: Patience) -> Option<Instant> {
-        let most = if patience == Patience::Full { LONG } else { SLOW };
-        self.waiting.values().map(|waiting| waiting.since + waiting.span.min(most)).max()
+        self.waiting.values().map(|waiting| waiting.until(patience)).max()
     }
 
     pub fn finish(mut self, scripts: &mut Scripts, room: &mut Room) -> Vec<Request> {
