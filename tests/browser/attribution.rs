@@ -156,3 +156,15 @@ fn script_that_changes_the_page_is_not_blamed_for_what_an_observer_sends() {
     }
     assert_eq!(visit.request("https://t.test/scheduled").initiators, [url("scheduler"), url("widget")]);
 }
+
+#[test]
+fn first_to_use_a_shared_scheduler_is_not_blamed_for_the_others_callbacks() {
+    let scheduler = "const tasks = []; let timer;
+        function schedule(task, name) { tasks.push(task); screen[name]; timer ??= setTimeout(() => tasks.forEach((task) => task()), 20000) }";
+    let widget = "schedule(() => fetch('https://t.test/widget'), 'width')";
+    let tracker = "schedule(() => fetch('https://t.test/tracker'), 'height')";
+    let visit = load(&[("scheduler", scheduler), ("widget", widget), ("tracker", tracker)], "", Pages::new());
+
+    assert_eq!(visit.request("https://t.test/tracker").initiators, [url("tracker")]);
+    assert_eq!(visit.request("https://t.test/widget").initiators, [url("widget"), url("scheduler")]);
+}

@@ -228,13 +228,18 @@ impl Scripts {
     /// `is_api` says which APIs did it. `scheduled` adds those who scheduled the running code; they
     /// count anyway if no script is running.
     pub fn credit(&self, stack: &Stack, is_api: impl Fn(&str) -> bool, scheduled: bool) -> Vec<String> {
-        let mut credited = Vec::<&String>::new();
+        let (mut credited, mut handed_back) = (Vec::<&String>::new(), None);
         for (depth, frames) in stack.iter().enumerate() {
             if !scheduled && !credited.is_empty() {
                 break;
             }
             let frames = self.without_stand_ins(frames, |api| depth > 0 || is_api(api));
+            // A shared scheduler runs everyone's callbacks on the timer of whoever came first.
+            if handed_back.is_some_and(|callback| frames.iter().all(|frame| frame.name != callback)) {
+                continue;
+            }
             let relayed = frames.windows(2).position(|pair| self.is_relay(pair[1].name, pair[0].name));
+            handed_back = relayed.map(|last| frames[last].name);
             for frame in &frames[..relayed.map_or(frames.len(), |last| last + 1)] {
                 credited.extend(self.address(frame.name).filter(|address| !credited.contains(address)));
             }
