@@ -50,6 +50,7 @@ const COLLECTING: &str = "Document.referrer Document.title Document.cookie= Wind
     Window.sessionStorage Screen.width Navigator.language Navigator.languages \
     PerformanceObserver.observe Performance.getEntriesByType";
 const READING_ANSWERS: &str = "Response.json Response.text Response.blob Response.arrayBuffer Response.body \
+    Response.bytes Response.formData \
     XMLHttpRequest.response XMLHttpRequest.responseText XMLHttpRequest.responseXML EventSource.constructor";
 const DRAWING: &str = "Node.textContent= Element.innerHTML= HTMLElement.innerText= Element.insertAdjacentHTML \
     Element.insertAdjacentText ShadowRoot.innerHTML= Document.createTextNode HTMLMediaElement.play";
