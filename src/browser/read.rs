@@ -13,7 +13,7 @@ use crate::visit::{ConsentOutcome, Visit};
 
 /// How long a page lives, and again once its dialog is answered: trackers wait up to 30 s.
 pub const STAY: Duration = Duration::from_secs(32);
-/// How long it lives on after a gesture that something new was listening for.
+/// How long it lives on after a gesture that something new was listening for, or a late timer.
 const AFTER_GESTURE: Duration = Duration::from_secs(10);
 /// The reader looks up from time to time, since dialogs and listeners come late. For each time: the
 /// milliseconds until the next, and how far down the page to scroll. After these the page is pinned,
@@ -26,7 +26,7 @@ pub const RESTLESS: Duration = Duration::from_secs(5);
 impl Tab {
     pub async fn read(&self, visit: &mut Visit) -> Result<(), Failure> {
         let (mut turn, mut left, mut listeners, mut has_more) = (0, STAY, 0, true);
-        let mut page = String::new();
+        let (mut page, mut has_stayed_on) = (String::new(), false);
         for _ in 0..MOST_TURNS {
             let is_new = self.watch.state().top.url != page;
             if is_new {
@@ -61,6 +61,10 @@ impl Tab {
             if heard || turn < TURNS.len() && (has_more || listeners > 0) {
                 has_more = self.gesture(turn).await?;
                 left = left.max(AFTER_GESTURE);
+            }
+            // The last skip has outrun something that no wrapper sees, such as a message to another frame.
+            if left.is_zero() && self.watch.state().has_new_timer && !has_stayed_on {
+                (left, has_stayed_on) = (AFTER_GESTURE, true);
             }
             if left.is_zero() || Instant::now() >= self.leave_by {
                 break;

@@ -77,6 +77,8 @@ pub struct State {
     pub realms: BTreeMap<RealmId, Realm>,
     /// Whether a worker may have been given something to do.
     pub is_working: bool,
+    /// Whether a realm has asked for a skip since the last began.
+    pub has_new_timer: bool,
     /// What is expected soon, by any name, and until when it is waited for.
     pub expected: HashMap<String, Instant>,
     quiet_at: Option<Instant>,

@@ -67,7 +67,8 @@ impl Tab {
     /// Returns how far the slowest realm got.
     async fn skip(&self, realms: &[RealmId], span: Duration, pinned: bool) -> Result<Duration, Failure> {
         let has_answers = {
-            let requests = &mut self.watch.state().requests;
+            let State { requests, has_new_timer, .. } = &mut *self.watch.state();
+            *has_new_timer = false;
             requests.is_skipping = true;
             // A skip of nothing only asks the workers whether they are done.
             if span.is_zero() { requests.has_answers } else { std::mem::take(&mut requests.has_answers) }

@@ -105,9 +105,10 @@ fn time_out_does_not_beat_an_answer_that_was_asked_for_out_of_sight() {
     let late = || tokio::time::sleep(Duration::from_millis(1200));
     let pages = slow()
         .route("https://t.test/module.js", move || async move { (late().await, ([("content-type", "text/javascript")], "")).1 })
-        .route("https://t.test/body", move || async move {
+        .route("https://t.test/body", move |RawQuery(is_long): RawQuery| async move {
             let start = stream::once(async { Ok::<_, Infallible>("start") });
-            let rest = stream::once(async move { Ok((late().await, "end").1) });
+            let delay = Duration::from_millis(if is_long.is_some() { 5500 } else { 1200 });
+            let rest = stream::once(async move { Ok((tokio::time::sleep(delay).await, "end").1) });
             ([("cache-control", "no-store"), ("content-type", "application/json")], Body::from_stream(start.chain(rest)))
         })
         .route("https://t.test/events", move || async move {
@@ -133,8 +134,8 @@ fn time_out_does_not_beat_an_answer_that_was_asked_for_out_of_sight() {
     let scripts = [
         ("import", "race(() => import('https://t.test/module.js'))"),
         ("body", "race(() => fetch('https://t.test/body').then((answer) => answer.text()))"),
-        ("bytes", "race(() => fetch('https://t.test/body').then((answer) => answer.bytes()))"),
-        ("xhr", "race(() => new Promise((onload) => { const xhr = Object.assign(new XMLHttpRequest(), { onload }); xhr.open('GET', 'https://t.test/body'); xhr.send() }))"),
+        ("bytes", "race(() => fetch('https://t.test/body?long').then((answer) => answer.bytes()))"),
+        ("xhr", "race(() => new Promise((onload) => { const xhr = Object.assign(new XMLHttpRequest(), { onload }); xhr.open('GET', 'https://t.test/body?long'); xhr.send() }))"),
         ("events", "race(() => new Promise((go) => new EventSource('https://t.test/events').onmessage = go))"),
         (
             "reply",
@@ -246,6 +247,8 @@ fn what_comes_late_gets_its_own_time_and_gestures() {
             const slots = new IntersectionObserver((all) => all.forEach((slot) => slot.isIntersecting && seen.add(slot.target).size === 10 && right()));
             document.querySelectorAll('p').forEach((slot) => slots.observe(slot))"),
         ("dwell", "const start = Date.now(); onpagehide = () => right(Date.now() - start > 30000 && Number.isInteger(Date.now()))"),
+        ("message", "document.write('<iframe srcdoc=\"<script>onmessage = () => setTimeout(parent.done, 2000)<\\/script>\"></iframe>');
+            window.done = right; setTimeout(() => frames[0].postMessage(1, '*'), 15000)"),
         ("task", "scheduler.postTask(right, { delay: 20000 })"),
         ("animation", "const start = performance.now(); (function frame() { performance.now() - start > 25000 ? right() : requestAnimationFrame(frame) })()"),
         ("clears", "setTimeout(() => { for (let id = setTimeout(() => {}) + 5; id--;) clearTimeout(id); setTimeout(right, 20000) }, 500)"),

@@ -21,8 +21,9 @@ pub enum Report {
     StandIn(usize),
     /// The page has made this closed shadow root.
     ClosedRoot,
-    /// The page waits for the body of this address's answer, or for a message from its socket.
-    Reading(String),
+    /// The page waits for the body of this address's answer, or for a message from its socket; and
+    /// whether it can go on only once it has the whole.
+    Reading(String, bool),
     /// A timer is due sooner than we were told.
     Timer,
     /// There are too many timers to skip.

@@ -250,12 +250,13 @@ impl Requests {
         }
     }
 
-    pub fn being_read(&mut self, url: &str) {
-        for (id, waiting) in &mut self.waiting {
-            let last = self.chains.get(id).and_then(|chain| chain.hops.last());
-            if last.is_some_and(|&hop| self.hops[hop].request.url == url) {
-                waiting.read();
-            }
+    pub fn being_read(&mut self, url: &str, is_whole: bool) {
+        let is_meant = |id: &str| self.get(id).is_some_and(|(request, _)| request.url == url);
+        let meant: Vec<_> = self.waiting.keys().filter(|id| is_meant(id)).cloned().collect();
+        // Of several answers from one address, some may stay unread, and those never end.
+        let is_whole = is_whole && meant.len() == 1;
+        for id in meant {
+            self.waiting.entry(id).and_modify(|waiting| waiting.read(is_whole));
         }
     }
 

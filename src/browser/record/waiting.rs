@@ -29,8 +29,8 @@ pub struct Waiting {
     pub loader: String,
     since: Instant,
     span: Duration,
-    /// Whether a script is reading the answer, or listening to the socket.
-    is_read: bool,
+    /// How long to wait for what follows the head; zero unless a script reads it, or listens to the socket.
+    rest: Duration,
     /// Whether a socket has had a message from its server.
     has_heard: bool,
     /// When the page sent its first message since the server's last.
@@ -52,7 +52,11 @@ impl Waiting {
                 Kind::Ping | Kind::Media | Kind::Other => BRIEF,
             },
             // These read their answers without being told to.
-            is_read: matches!(&*event.r#type, "XHR" | "EventSource"),
+            rest: match &*event.r#type {
+                "XHR" => LONG,
+                "EventSource" => SLOW,
+                _ => Duration::ZERO,
+            },
             has_heard: false,
             asked: None,
             pace: Duration::ZERO,
@@ -64,19 +68,20 @@ impl Waiting {
     pub fn answered(&mut self, may_be_unread: bool) {
         self.pace = self.since.elapsed().min(SLOW);
         self.since = Instant::now();
-        self.span = if may_be_unread && !self.is_read { Duration::ZERO } else { SLOW };
+        self.span = if may_be_unread { self.rest } else { self.rest.max(SLOW) };
     }
 
-    pub fn read(&mut self) {
-        self.is_read = true;
+    /// A script that needs the whole body may be in a long poll, whose head comes first.
+    pub fn read(&mut self, is_whole: bool) {
+        self.rest = self.rest.max(if is_whole { LONG } else { SLOW });
         if !self.has_heard {
-            self.span = self.span.max(SLOW);
+            self.span = self.span.max(self.rest);
         }
     }
 
     /// The page has sent a message. A server that never replies is waited for only once.
     pub fn sent(&mut self) {
-        if self.is_read && self.asked.is_none() {
+        if !self.rest.is_zero() && self.asked.is_none() {
             self.asked = Some(Instant::now());
             self.span = self.span.saturating_sub(self.since.elapsed()).max(self.pace);
             self.since = Instant::now();
