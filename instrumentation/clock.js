@@ -22,6 +22,8 @@ function clock({ apply, construct, bare, overrides }, announce) {
   const [SHORTEST_TIMER, NESTED] = [4, 5];
   /** The real time that background work is given. */
   const WORK_MS = 40;
+  /** How long an event loop that never runs empty is waited for. */
+  const DRAIN_MS = 20;
 
   const global = /** @type {any} */ (globalThis);
   const { setTimeout: realTimeout, clearTimeout: cancel, requestAnimationFrame: onFrame, navigation, Promise } = global;
@@ -36,6 +38,8 @@ function clock({ apply, construct, bare, overrides }, announce) {
   const { postMessage } = MessagePort.prototype;
   const { addEventListener } = EventTarget.prototype;
   const { createTask } = global.console;
+  const postTask = global.scheduler.postTask.bind(global.scheduler);
+  const LAST = Object.assign(bare(), { priority: 'background' });
 
   /**
    * @typedef {object} Timer
@@ -240,13 +244,22 @@ function clock({ apply, construct, bare, overrides }, announce) {
     apply(postMessage, port, [0]);
   }
 
-  /** Goes on after an animation frame, or soon anyway, since hidden frames get none. */
-  function nextFrame() {
+  /**
+   * Goes on when `schedule` calls back, or after `most` milliseconds anyway.
+   * @param {(callback: () => void) => void} schedule
+   * @param {number} most
+   */
+  function after(schedule, most) {
     let called = false;
-    const once = () => called || ((called = true), later(nextTask, 0));
+    const once = () => called || ((called = true), cancel(anyway), later(nextTask, 0));
+    const anyway = later(once, most);
+    schedule(once);
+  }
+
+  /** Hidden frames get no animation frame. */
+  function nextFrame() {
     started.frame = false;
-    onFrame(once);
-    later(once, 120);
+    after(onFrame, 120);
   }
 
   let pinned = false;
@@ -254,7 +267,7 @@ function clock({ apply, construct, bare, overrides }, announce) {
   const stayPut = (event) => pinned && !event.destination.sameDocument && event.preventDefault();
 
   /**
-   * Skips up to `span` milliseconds.
+   * Skips up to `span` milliseconds. A skip of nothing first lets the event loop run empty.
    * @param {number} span
    * @param {boolean} pin whether to keep the page from reloading or moving on meanwhile
    * @param {boolean} answered whether an answer has come since the last skip
@@ -295,7 +308,8 @@ function clock({ apply, construct, bare, overrides }, announce) {
       if (!storm) keepOrder();
       done(skipped - end + floor(span), id === undefined ? -1 : max(0, due - realNow() - skipped), working);
     };
-    nextTask();
+    if (span) nextTask();
+    else after((callback) => postTask(callback, LAST), DRAIN_MS);
   }
 
   return { started, startWork, skip, later };

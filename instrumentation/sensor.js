@@ -40,8 +40,8 @@ function sensor(secret, catalogue, parts) {
   parts.luck(kit);
 
   // The browser does not say whether anyone waits for the rest of an answer.
-  /** @type {(kind: any, isWhole: boolean, when?: (args: any) => boolean) => typeof overrides[string]} */
-  const reading = (kind, isWhole, when) => {
+  /** @type {(kind: any, how: 'stream' | 'whole' | 'stored', when?: (args: any) => boolean) => typeof overrides[string]} */
+  const reading = (kind, how, when) => {
     const urlOf = /** @type {Function} */ (describe(kind.prototype, 'url')?.get);
     const isOne = Object.prototype.isPrototypeOf.bind(kind.prototype);
     return (native, receiver, args) => {
@@ -49,16 +49,16 @@ function sensor(secret, catalogue, parts) {
       const url = (!when || when(args)) && isOne(receiver) && apply(urlOf, receiver, []);
       if (url) {
         started.request = true;
-        send(`[{"reading":[${quote(url)},${isWhole}]}]`);
+        send(`[{"reading":[${quote(url)},"${how}"]}]`);
       }
       return result;
     };
   };
-  for (const name of ['json', 'text', 'blob', 'arrayBuffer', 'bytes', 'formData', 'body']) {
-    overrides[`Response.${name}`] = reading(Response, name !== 'body');
-  }
-  overrides['WebSocket.onmessage'] = reading(WebSocket, false);
-  overrides['EventTarget.addEventListener'] = reading(WebSocket, false, (args) => args.length > 0 && args[0] === 'message');
+  for (const name of ['json', 'text', 'arrayBuffer', 'bytes']) overrides[`Response.${name}`] = reading(Response, 'whole');
+  overrides['Response.blob'] = overrides['Response.formData'] = reading(Response, 'stored');
+  overrides['Response.body'] = reading(Response, 'stream');
+  overrides['WebSocket.onmessage'] = reading(WebSocket, 'stream');
+  overrides['EventTarget.addEventListener'] = reading(WebSocket, 'stream', (args) => args.length > 0 && args[0] === 'message');
 
   // A consent dialog may be out of sight in a closed shadow root.
   const modeOf = global.ShadowRoot && describe(ShadowRoot.prototype, 'mode')?.get;

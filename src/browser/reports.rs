@@ -62,7 +62,7 @@ impl Watch {
                 Report::StandIn(_) => {}
                 Report::ClosedRoot => state.realms.get_mut(&realm)?.closed_roots.push(object?.to_owned()),
                 Report::Storm => drop(state.expected.insert(String::from("storm"), Instant::now() + STAY)),
-                Report::Reading(url, is_whole) => state.requests.being_read(&url, is_whole),
+                Report::Reading(url, how) => state.requests.being_read(&url, how),
                 Report::Timer => {
                     state.has_new_timer = true;
                     let realm = state.realms.get_mut(&realm)?;

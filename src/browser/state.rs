@@ -11,9 +11,6 @@ use super::record::{Calls, Patience, Requests, Room, Scripts, Use};
 
 /// How long a page must do nothing, after it got code to run, to count as quiet.
 pub const QUIET_AFTER_CODE: Duration = Duration::from_millis(60);
-/// The same, after a heartbeat's answer: time for a message to reach another frame.
-/// If the page starts background work, the next skip says so.
-pub const QUIET_AFTER_BEAT: Duration = Duration::from_millis(3);
 /// The same, after any other news.
 pub const QUIET: Duration = Duration::from_millis(20);
 
@@ -82,6 +79,8 @@ pub struct State {
     /// What is expected soon, by any name, and until when it is waited for.
     pub expected: HashMap<String, Instant>,
     quiet_at: Option<Instant>,
+    /// The same for data, unless the page says sooner that it has dealt with it.
+    pub data_quiet_at: Option<Instant>,
     /// The requests for which the proxy has had our password; a second challenge means it is wrong.
     pub logins: HashSet<String>,
     /// The sessions of workers that have not been given the sensor yet, with their breakpoints.
@@ -103,6 +102,10 @@ impl State {
         self.quiet_at = self.quiet_at.max(Some(Instant::now() + span));
     }
 
+    pub fn stir_by_data(&mut self) {
+        self.data_quiet_at = Some(Instant::now() + QUIET);
+    }
+
     /// The page is not quiet until `name` is taken out of `expected`, or has clearly got stuck.
     pub fn expect(&mut self, name: String) {
         self.expected.insert(name, Instant::now() + Duration::from_secs(4));
@@ -114,7 +117,16 @@ impl State {
         self.requests.replace_document(None, "none");
     }
 
+    /// Whether the page has no worker and no frame in another process, and so one event loop.
+    pub fn is_alone(&self) -> bool {
+        self.realms.keys().all(|(session, _)| *session == self.top.session)
+    }
+
     pub fn busy_until(&self, patience: Patience) -> Option<Instant> {
+        self.busy_but_for_data(patience).max(self.data_quiet_at)
+    }
+
+    pub fn busy_but_for_data(&self, patience: Patience) -> Option<Instant> {
         self.quiet_at.max(self.requests.waiting_until(patience)).max(self.expected.values().max().copied())
     }
 

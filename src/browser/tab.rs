@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use super::chromium::{Chromium, WINDOW};
 use super::outcome::{self, Failure};
 use super::record::Patience;
-use super::state::{QUIET, QUIET_AFTER_CODE};
+use super::state::{QUIET, QUIET_AFTER_CODE, State};
 use super::targets::Drawn;
 use super::watch::Watch;
 use crate::visit::Status;
@@ -90,11 +90,15 @@ impl Tab {
 
     /// Waits until no answer is pending and the page has stopped doing things, or until `limit`.
     pub async fn settle(&self, patience: Patience, limit: Instant) {
-        let limit = limit.min(self.patient_until).max(Instant::now() + HURRIED);
+        self.wait(|state| state.busy_until(patience), limit).await;
+    }
 
+    /// Waits until the time that `busy_until` gives for the latest state, or until `limit`.
+    pub async fn wait(&self, busy_until: impl Fn(&State) -> Option<Instant>, limit: Instant) {
+        let limit = limit.min(self.patient_until).max(Instant::now() + HURRIED);
         loop {
             let changed = self.watch.changed.notified();
-            let busy_until = self.watch.state().busy_until(patience);
+            let busy_until = busy_until(&self.watch.state());
             match busy_until.map(|until| until.min(limit)).filter(|until| *until > Instant::now()) {
                 Some(until) => drop(timeout_at(until, changed).await),
                 None => return,
@@ -188,7 +192,7 @@ impl Tab {
         self.watch_last_requests().await?;
         let (before, is_alone) = {
             let state = self.watch.state();
-            (state.requests.count(), state.realms.keys().all(|(session, _)| *session == self.session))
+            (state.requests.count(), state.is_alone())
         };
         self.navigate("about:blank", Some("")).await?;
         if !for_good {

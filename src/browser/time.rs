@@ -37,7 +37,12 @@ impl Tab {
         let (mut skipped, mut step) = (Duration::ZERO, STEP.0);
         self.watch.state().is_working = true;
         loop {
-            self.settle(Patience::Full, real_end.unwrap_or(self.patient_until)).await;
+            let limit = real_end.unwrap_or(self.patient_until);
+            if skipped < stretch.length {
+                self.settle_briskly(limit, stretch.pinned).await?;
+            } else {
+                self.settle(Patience::Full, limit).await;
+            }
             let now = Instant::now();
             if now >= self.patient_until {
                 self.watch.state().stop_waiting();
@@ -54,7 +59,7 @@ impl Tab {
                 let workers = idle(&self.watch.state(), |realm| realm.frame.is_none());
                 if !workers.is_empty() {
                     self.skip(&workers, Duration::ZERO, false).await?;
-                    self.settle(Patience::Full, real_end.unwrap_or(self.patient_until)).await;
+                    self.settle(Patience::Full, limit).await;
                 }
             }
             let (realms, span) = plan(&self.watch.state(), stretch.length - skipped, step);
@@ -64,13 +69,35 @@ impl Tab {
         }
     }
 
+    /// Like [`Tab::settle`]. But a page with one event loop is not given a fixed time for its data: it is
+    /// asked for a skip of nothing, which it answers once that loop has run empty.
+    async fn settle_briskly(&self, limit: Instant, pinned: bool) -> Result<(), Failure> {
+        loop {
+            self.wait(|state| state.busy_but_for_data(Patience::Full), limit).await;
+            let now = Instant::now();
+            let top = {
+                let state = &mut *self.watch.state();
+                if state.data_quiet_at <= Some(now) || now >= limit.min(self.patient_until) {
+                    return Ok(());
+                }
+                let top = idle(state, |realm| is_top(state, realm) && state.is_alone());
+                state.data_quiet_at.take_if(|_| !top.is_empty());
+                top
+            };
+            if top.is_empty() {
+                self.settle(Patience::Full, limit).await;
+                return Ok(());
+            }
+            self.skip(&top, Duration::ZERO, pinned).await?;
+        }
+    }
+
     /// Returns how far the slowest realm got.
     async fn skip(&self, realms: &[RealmId], span: Duration, pinned: bool) -> Result<Duration, Failure> {
         let has_answers = {
             let State { requests, has_new_timer, .. } = &mut *self.watch.state();
             *has_new_timer = false;
-            requests.is_skipping = true;
-            // A skip of nothing only asks the workers whether they are done.
+            // A skip of nothing only asks whether the realms are done.
             if span.is_zero() { requests.has_answers } else { std::mem::take(&mut requests.has_answers) }
         };
         let expression =
@@ -98,9 +125,7 @@ impl Tab {
             // Unless it is the page itself.
             self.ask("Runtime.evaluate", self.watch.flush()).await?;
         }
-        let mut state = self.watch.state();
-        state.requests.is_skipping = false;
-        Ok(answers(&state).into_iter().flatten().fold(span, Duration::min))
+        Ok(answers(&self.watch.state()).into_iter().flatten().fold(span, Duration::min))
     }
 }
 
@@ -114,11 +139,14 @@ fn idle(state: &State, is_wanted: impl Fn(&Realm) -> bool) -> Vec<RealmId> {
         .collect()
 }
 
+/// Whether it is the top frame's, and its sensor has been heard from.
+fn is_top(state: &State, realm: &Realm) -> bool {
+    realm.runs_scripts && realm.frame.as_ref() == Some(&state.top.frame)
+}
+
 /// Whom to ask, and how far to skip. The top frame's clock moves even if it has no timer.
 fn plan(state: &State, left: Duration, step: Duration) -> (Vec<RealmId>, Duration) {
-    let realms = idle(state, |realm| {
-        realm.next.is_some() || realm.runs_scripts && realm.frame.as_ref() == Some(&state.top.frame)
-    });
+    let realms = idle(state, |realm| realm.next.is_some() || is_top(state, realm));
     let first = realms.iter().filter_map(|id| state.realms[id].next).min().unwrap_or(left);
     let span = if realms.len() > 1 { left.min(first + step) } else { left };
     // The sensor counts in whole milliseconds.

@@ -15,7 +15,7 @@ use super::outcome::Failure;
 use super::record::network::{self, Started};
 use super::record::{News, Parsed};
 use super::route::Route;
-use super::state::{QUIET, QUIET_AFTER_BEAT, QUIET_AFTER_CODE, State};
+use super::state::{QUIET, QUIET_AFTER_CODE, State};
 use super::targets::Setup;
 use crate::filters::Matcher;
 use crate::visit::{Kind, Probe, Status};
@@ -96,8 +96,9 @@ impl Watch {
         let id = started.request_id.clone();
         let lacks_body =
             state.requests.started(event.session, started, kind, &mut state.scripts, &mut state.room);
-        if !matches!(state.requests.news(&id), Some(News::Beat)) {
-            state.stir(QUIET);
+        match state.requests.news(&id) {
+            Some(News::Data) => state.stir_by_data(),
+            _ => state.stir(QUIET),
         }
         drop(guard);
         if lacks_body {
@@ -119,7 +120,7 @@ impl Watch {
         let state = &mut *self.state();
         match state.requests.progress(method, progress, &mut state.room) {
             Some(News::Code) => state.stir(QUIET_AFTER_CODE),
-            Some(News::Beat) => state.stir(QUIET_AFTER_BEAT),
+            Some(News::Data) => state.stir_by_data(),
             Some(News::Other) => state.stir(QUIET),
             None if state.requests.received > MOST_DOWNLOAD => {
                 let reason = format!("the page was stopped after {} MiB of answers", MOST_DOWNLOAD >> 20);

@@ -197,6 +197,10 @@ fn work_on_a_heartbeats_answer_is_done_before_time_moves_on() {
         ("yields", beating("for (let i = 0; i < 3; i++) await new Promise((go) => setTimeout(go, 3))")),
         ("many", format!("{WORKER} const {{ port1 }} = new MessageChannel(); let beats = 0;
             (function beat() {{ ++beats < 45 ? fetch('https://t.test/beat').then(() => (port1.postMessage(1), setTimeout(beat, 100))) : race(work) }})()")),
+        ("blob", beating("await answer.blob()")),
+        ("messages", beating("for (let i = 0; i < 12; i++) await new Promise((go) => { onmessage = go; postMessage(1) })")),
+        ("tasks", beating("for (let i = 0; i < 12; i++) await scheduler.postTask(() => { for (const end = Date.now() + 1; Date.now() < end;); })")),
+        ("restless", format!("onmessage = () => sent < 8 && postMessage(1); postMessage(1); {}", beating("await answer.json()"))),
         ("next", beating("await answer.text(); await fetch('https://t.test/beat?again')")),
         ("late", "race(async () => { const answer = await fetch('https://t.test/unstored'); await new Promise((go) => setTimeout(go, 200)); await answer.text() })".into()),
     ];

@@ -21,9 +21,8 @@ pub enum Report {
     StandIn(usize),
     /// The page has made this closed shadow root.
     ClosedRoot,
-    /// The page waits for the body of this address's answer, or for a message from its socket; and
-    /// whether it can go on only once it has the whole.
-    Reading(String, bool),
+    /// The page waits for the body of this address's answer, or for a message from its socket.
+    Reading(String, Reading),
     /// A timer is due sooner than we were told.
     Timer,
     /// There are too many timers to skip.
@@ -31,6 +30,18 @@ pub enum Report {
     /// A skip has ended: the time skipped, the time to the next timer or -1, and the time to wait
     /// for background work, if any has started.
     Skipped(u64, f64, Option<u64>),
+}
+
+/// How a page reads an answer.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Reading {
+    /// Piece by piece.
+    Stream,
+    /// It can go on only once it has all.
+    Whole,
+    /// Whole, and into a blob, which another process keeps.
+    Stored,
 }
 
 /// The APIs whose values are addresses that the browser loads later, naming only the document.

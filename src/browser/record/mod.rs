@@ -8,7 +8,7 @@ mod waiting;
 
 use std::collections::BTreeSet;
 
-pub use calls::{Calls, Report, credit_late_loads};
+pub use calls::{Calls, Reading, Report, credit_late_loads};
 pub use requests::{LONGEST_BODY, News, Requests};
 pub use scripts::{Parsed, Place, Scripts, Trace};
 pub use waiting::Patience;

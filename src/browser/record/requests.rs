@@ -7,8 +7,8 @@ use tokio::time::Instant;
 use super::network::{self, Answer, Progress, RawHeaders, Started};
 use super::scripts::{LONGEST_URL, Stack};
 use super::waiting::{Patience, Waiting};
-use super::{Room, Scripts, Use};
-use crate::visit::{Headers, Kind, Request, Response, cut, without_query};
+use super::{Reading, Room, Scripts, Use};
+use crate::visit::{Headers, Kind, Request, Response, cut};
 
 const MOST_REQUESTS: usize = 5000;
 pub const LONGEST_BODY: usize = 256 << 10;
@@ -32,15 +32,12 @@ const ROUTINE: [&str; 14] = [
     "user-agent",
 ];
 
-/// From this many on, the reports that timers send to one address are a heartbeat.
-const BEATS: u32 = 3;
-
 /// What a page may have to react to.
 #[derive(Clone, Copy)]
 pub enum News {
     Code,
-    /// The answer to a report that a timer sends again and again.
-    Beat,
+    /// Something that the page deals with on its own event loop.
+    Data,
     Other,
 }
 
@@ -72,10 +69,6 @@ pub struct Requests {
     chains: HashMap<String, Chain>,
     waiting: HashMap<String, Waiting>,
     hashes: HashMap<String, String>,
-    /// How often each address, without its query, was asked during a skip.
-    beats: HashMap<String, u32>,
-    /// Whether timers are being run early.
-    pub is_skipping: bool,
     /// Whether an answer has come since the last skip, which the page may still be working on.
     pub has_answers: bool,
     /// Bytes of answers, after decompression.
@@ -132,9 +125,7 @@ impl Requests {
         scripts.learn(&stack);
         let news = match kind {
             Kind::Script | Kind::Page | Kind::Frame => News::Code,
-            Kind::Fetch | Kind::Ping | Kind::Image if self.is_skipping && self.count_beat(url) >= BEATS => {
-                News::Beat
-            }
+            Kind::Fetch | Kind::Ping | Kind::Image => News::Data,
             _ => News::Other,
         };
         let request = Request {
@@ -151,12 +142,6 @@ impl Requests {
 
         self.waiting.insert(id.clone(), Waiting::new(session, &event, kind));
         sent.body().map(|body| self.body(id, body, room)).is_none()
-    }
-
-    fn count_beat(&mut self, url: &str) -> u32 {
-        let beats = self.beats.entry(without_query(url).to_owned()).or_default();
-        *beats += 1;
-        *beats
     }
 
     /// What the last hop of a request is to the page.
@@ -250,12 +235,15 @@ impl Requests {
         }
     }
 
-    pub fn being_read(&mut self, url: &str, is_whole: bool) {
+    pub fn being_read(&mut self, url: &str, how: Reading) {
         let is_meant = |id: &str| self.get(id).is_some_and(|(request, _)| request.url == url);
         let meant: Vec<_> = self.waiting.keys().filter(|id| is_meant(id)).cloned().collect();
         // Of several answers from one address, some may stay unread, and those never end.
-        let is_whole = is_whole && meant.len() == 1;
+        let is_whole = how != Reading::Stream && meant.len() == 1;
         for id in meant {
+            if let Some(hop) = self.last_hop(&id).filter(|_| how == Reading::Stored) {
+                hop.news = News::Other;
+            }
             self.waiting.entry(id).and_modify(|waiting| waiting.read(is_whole));
         }
     }
