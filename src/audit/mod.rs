@@ -121,7 +121,6 @@ impl Audit {
     /// `None` if no visit is good.
     pub fn of(mut visits: Vec<(Stage, Visit)>, context: &Context) -> Option<Self> {
         tidy::disown_other_site(&mut visits);
-        visits.iter_mut().for_each(|(_, visit)| tidy::merge_relayed(visit));
         let visits = &visits;
         let good = || visits.iter().map(|(_, visit)| visit).filter(|visit| visit.is_good());
         // A dialog may stand on a domain of its own, which sends the visitor on to the site.

@@ -94,7 +94,9 @@ impl Watch {
             "worker" | "shared_worker" | "service_worker" => {
                 // The end of its script's request may be reported to no one.
                 state.requests.abandon(&target.target_id);
-                self.set_up(&session, target.r#type == "service_worker");
+                let is_service = target.r#type == "service_worker";
+                state.requests.service_workers.extend(is_service.then(|| session.clone()));
+                self.set_up(&session, is_service);
                 // A worker that waits for us has no timers yet, so the sensor goes in at its first statement.
                 let first = json!({ "instrumentation": "beforeScriptExecution" });
                 let breakpoint = self.cdp.send(&session, "Debugger.setInstrumentationBreakpoint", first);

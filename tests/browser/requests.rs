@@ -91,3 +91,35 @@ fn rule_for_a_whole_host_stops_its_sockets_and_no_others() {
     assert_eq!(urls.map(|url| visit.request(url).blocked), [true, false, false]);
     assert_eq!(urls.map(|url| web.saw(&url.replace("wss:", "https:"))), [false, true, true]);
 }
+
+#[test]
+fn request_that_a_service_worker_passes_on_is_recorded_once_for_who_asked() {
+    let worker = "oninstall = (event) => event.waitUntil(fetch('/logo.svg'));
+        onactivate = () => clients.claim();
+        onfetch = (event) => event.respondWith(fetch(event.request))";
+    let tracker = "navigator.serviceWorker.oncontrollerchange = () => {
+        fetch('https://t.test/hit', { method: 'POST', body: 'seen', mode: 'no-cors', credentials: 'include' });
+        new Image().src = 'https://t.test/sync' }";
+    let cookie = [("set-cookie", "id=9f8a7c6e; SameSite=None; Secure")];
+    let pages = Pages::new()
+        .file("https://site.test/sw.js", worker)
+        .file("https://site.test/logo.svg", "<svg xmlns='http://www.w3.org/2000/svg'/>")
+        .route("https://t.test/t.js", move || async move { (cookie, tracker) })
+        .route("https://t.test/sync", || async { Redirect::to("https://match.test/id") });
+    let html = "<img src=/logo.svg><script src=//t.test/t.js></script><script>navigator.serviceWorker.register('/sw.js')</script>";
+    let visit = visit(html, pages);
+
+    let senders = |url: &str| -> Vec<_> {
+        let same = visit.requests.iter().filter(|request| request.url == url);
+        same.map(|request| (request.kind, request.initiators.join(" "))).collect()
+    };
+    let by_tracker = |kind| [(kind, "https://t.test/t.js".to_owned())];
+    assert_eq!(senders("https://t.test/hit"), by_tracker(Kind::Fetch));
+    assert_eq!(senders("https://t.test/sync"), by_tracker(Kind::Image));
+    assert_eq!(senders("https://match.test/id"), by_tracker(Kind::Image));
+    assert_eq!(visit.sent("https://t.test/hit"), "seen");
+    assert_eq!(visit.request("https://t.test/hit").headers.get("cookie"), Some("id=9f8a7c6e"));
+    // What the worker fetches for itself stays, though the page has fetched the same.
+    let logo = senders("https://site.test/logo.svg");
+    assert!(logo.len() == 2 && logo.contains(&(Kind::Fetch, "https://site.test/sw.js".into())), "{logo:?}");
+}

@@ -2,6 +2,7 @@
 
 mod calls;
 pub mod network;
+mod relayed;
 mod requests;
 mod scripts;
 mod waiting;

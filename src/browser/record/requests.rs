@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use tokio::time::Instant;
 
 use super::network::{self, Answer, Progress, RawHeaders, Started};
+use super::relayed::{self, Leg};
 use super::scripts::{LONGEST_URL, Stack};
 use super::waiting::{Patience, Waiting};
 use super::{Reading, Room, Scripts, Use};
@@ -48,7 +49,18 @@ struct Hop {
     /// Whether the network process reports its raw headers.
     has_extra_info: bool,
     from_service_worker: bool,
+    by_service_worker: bool,
     news: News,
+}
+
+impl Hop {
+    fn leg(&self) -> Leg {
+        match (self.by_service_worker, self.request.kind) {
+            (true, Kind::Fetch) => Leg::FromWorker,
+            (false, _) if self.from_service_worker || self.request.response.is_none() => Leg::ToWorker,
+            _ => Leg::Direct,
+        }
+    }
 }
 
 /// A request and its redirects.
@@ -69,6 +81,8 @@ pub struct Requests {
     chains: HashMap<String, Chain>,
     waiting: HashMap<String, Waiting>,
     hashes: HashMap<String, String>,
+    /// Their sessions.
+    pub service_workers: HashSet<String>,
     /// Whether an answer has come since the last skip, which the page may still be working on.
     pub has_answers: bool,
     /// Bytes of answers, after decompression.
@@ -138,7 +152,15 @@ impl Requests {
             ..Request::default()
         };
         self.chains.entry(id.clone()).or_default().hops.push(self.hops.len());
-        self.hops.push(Hop { request, stack, has_extra_info: false, from_service_worker: false, news });
+        let by_service_worker = self.service_workers.contains(session);
+        self.hops.push(Hop {
+            request,
+            stack,
+            has_extra_info: false,
+            from_service_worker: false,
+            by_service_worker,
+            news,
+        });
 
         self.waiting.insert(id.clone(), Waiting::new(session, &event, kind));
         sent.body().map(|body| self.body(id, body, room)).is_none()
@@ -358,6 +380,7 @@ impl Requests {
             let page = scripts.name(&hop.request.document);
             scripts.owned_by(&hop.request.url, page);
         }
+        let legs: Vec<_> = self.hops.iter().map(Hop::leg).collect();
         let finished = self.hops.into_iter().map(|Hop { mut request, stack, .. }| {
             request.initiators = scripts.credit(&stack, |api| can_start(api, request.kind), true);
             if !room.take(Use::Stacks, request.initiators.iter().map(String::len).sum()) {
@@ -368,7 +391,7 @@ impl Requests {
             }
             request
         });
-        finished.collect()
+        relayed::merge(&legs, finished.collect())
     }
 }
 
