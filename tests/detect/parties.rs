@@ -37,6 +37,15 @@ fn sites_of_one_owner_count_once_and_its_own_domains_not_at_all() {
 }
 
 #[test]
+fn owner_and_its_product_are_one() {
+    let out = classified("products", [record("linkedin.com", &["https://snap.licdn.com/a.js"])]);
+    let owners =
+        ["linkedin.com", "licdn.com"].map(|name| cell(&out, "domains.csv", ("domain", name), "owner"));
+    assert_eq!(owners, ["LinkedIn", "LinkedIn"]);
+    assert_eq!(domain(&out, "licdn.com"), ["0", "first"]);
+}
+
+#[test]
 fn tracker_behind_a_sites_subdomain_is_judged_and_blocked_as_a_third_party() {
     let hosts = [0, 1, 2].map(|number| format!("stats.site{number}.test"));
     let pages = hosts.iter().fold(Pages::new(), |pages, host| with_tracker(pages, host, ""));
