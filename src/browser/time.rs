@@ -39,7 +39,7 @@ impl Tab {
         loop {
             let limit = real_end.unwrap_or(self.patient_until);
             if skipped < stretch.length {
-                self.settle_briskly(limit, stretch.pinned).await?;
+                self.settle_briskly(limit).await?;
             } else {
                 self.settle(Patience::Full, limit).await;
             }
@@ -71,7 +71,7 @@ impl Tab {
 
     /// Like [`Tab::settle`]. But a page with one event loop is not given a fixed time for its data: it is
     /// asked for a skip of nothing, which it answers once that loop has run empty.
-    async fn settle_briskly(&self, limit: Instant, pinned: bool) -> Result<(), Failure> {
+    async fn settle_briskly(&self, limit: Instant) -> Result<(), Failure> {
         loop {
             self.wait(|state| state.busy_but_for_data(Patience::Full), limit).await;
             let now = Instant::now();
@@ -88,7 +88,8 @@ impl Tab {
                 self.settle(Patience::Full, limit).await;
                 return Ok(());
             }
-            self.skip(&top, Duration::ZERO, pinned).await?;
+            // This is real time, in which an answer may send the page elsewhere.
+            self.skip(&top, Duration::ZERO, false).await?;
         }
     }
 

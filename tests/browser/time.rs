@@ -289,6 +289,15 @@ fn page_that_refreshes_or_moves_on_late_is_still_the_site() {
 }
 
 #[test]
+fn late_answer_may_send_the_page_elsewhere() {
+    let script = "setTimeout(async () => { await (await fetch('https://t.test/slow?50')).text();
+        for (let i = 0; i < 3; i++) await new Promise((go) => setTimeout(go, 2));
+        location = '/next' }, 15000)";
+    let visit = visit(&format!("<script>{script}</script>"), slow().page("https://site.test/next", "Next"));
+    assert_eq!(visit.final_url.as_deref(), Some("https://site.test/next"));
+}
+
+#[test]
 fn long_poll_that_never_ends_hides_no_timer_or_dialog() {
     let poll = "fetch('https://t.test/slow?999000'); setInterval(() => document.createElement('p'), 200);";
     let timer = format!("{poll} setTimeout(right, 28000)");
