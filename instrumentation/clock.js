@@ -127,6 +127,8 @@ function clock({ apply, construct, bare, overrides }, announce) {
 
   /** @type {(repeats: boolean) => (native: Function, receiver: any, args: any) => number} */
   const set = (repeats) => (native, receiver, args) => {
+    // The page's `valueOf` must run only once.
+    if (args.length > 1 && typeof args[1] === 'object') args[1] = +args[1];
     const now = realNow();
     const id = apply(native, receiver, args);
     const wish = args.length > 1 && (typeof args[1] === 'number' || typeof args[1] === 'string') ? +args[1] | 0 : 0;

@@ -253,6 +253,7 @@ fn what_comes_late_gets_its_own_time_and_gestures() {
         ("dwell", "const start = Date.now(); onpagehide = () => right(Date.now() - start > 30000 && Number.isInteger(Date.now()))"),
         ("message", "document.write('<iframe srcdoc=\"<script>onmessage = () => setTimeout(parent.done, 2000)<\\/script>\"></iframe>');
             window.done = right; setTimeout(() => frames[0].postMessage(1, '*'), 15000)"),
+        ("boxed", "let asked = 0; setTimeout(() => setTimeout(() => right(asked === 1), [10000]), { valueOf: () => ++asked * 15000 })"),
         ("task", "scheduler.postTask(right, { delay: 20000 })"),
         ("animation", "const start = performance.now(); (function frame() { performance.now() - start > 25000 ? right() : requestAnimationFrame(frame) })()"),
         ("clears", "setTimeout(() => { for (let id = setTimeout(() => {}) + 5; id--;) clearTimeout(id); setTimeout(right, 20000) }, 500)"),
