@@ -166,8 +166,15 @@ function clock({ apply, construct, bare, overrides }, announce) {
     const post = () => apply(native, receiver, [args[0], { ...options, delay: 0 }]);
     return new Promise((/** @type {Function} */ resolve) => setOnce(realTimeout, global, [() => resolve(post()), options.delay]));
   };
-  overrides['Window.requestAnimationFrame'] = (native, receiver, args) => {
+  overrides['Window.requestAnimationFrame'] = overrides['ResizeObserver.observe'] = (native, receiver, args) => {
     started.frame = true;
+    return apply(native, receiver, args);
+  };
+  const isPicture = Object.prototype.isPrototypeOf.bind(global.HTMLImageElement?.prototype ?? bare());
+  const startDecoding = () => startWork(true);
+  overrides['HTMLImageElement.decode'] = (native, receiver, args) => {
+    // The work begins only once the picture has come.
+    if (isPicture(receiver)) apply(addEventListener, receiver, ['load', startDecoding]);
     return apply(native, receiver, args);
   };
   overrides['Performance.now'] = (native, receiver) => apply(native, receiver, []) + skipped;

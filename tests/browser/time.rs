@@ -8,7 +8,7 @@ use futures_util::{StreamExt, stream};
 use std::convert::Infallible;
 
 use crate::crawled::{Facts, crawl, full_browser, visit, visit_with};
-use crate::support::{Pages, Web};
+use crate::support::{GIF, Pages, Web};
 
 /// Answers after as many milliseconds as the query says.
 fn slow() -> Pages {
@@ -205,6 +205,33 @@ fn work_on_a_heartbeats_answer_is_done_before_time_moves_on() {
         ("late", "race(async () => { const answer = await fetch('https://t.test/unstored'); await new Promise((go) => setTimeout(go, 200)); await answer.text() })".into()),
     ];
     all_send_right(&scripts.each_ref().map(|(name, script)| (*name, &**script)), pages, &[]);
+}
+
+#[test]
+fn time_out_does_not_beat_background_work_on_an_answer() {
+    let after_answer = |work: &str| {
+        format!("race(async () => {{ await (await fetch('https://t.test/slow?50')).text(); {work} }})")
+    };
+    let scripts = [
+        ("cookies", after_answer("for (let i = 0; i < 8; i++) await cookieStore.delete('a')")),
+        ("caches", after_answer("for (let i = 0; i < 8; i++) await caches.delete('a')")),
+        (
+            "resize",
+            after_answer(
+                "for (let i = 0; i < 2; i++) await new Promise((go) => new ResizeObserver(go).observe(document.body))",
+            ),
+        ),
+        (
+            "decode",
+            "race(() => Object.assign(new Image(), { src: 'https://t.test/late.gif' }).decode())".into(),
+        ),
+    ];
+    let pages = slow().route("https://t.test/late.gif", || async {
+        tokio::time::sleep(Duration::from_millis(200)).await;
+        // One pixel on a canvas of 768 by 768.
+        [&GIF[..6], &[0, 3, 0, 3], &GIF[10..]].concat()
+    });
+    all_send_right(&scripts.each_ref().map(|(name, script)| (*name, &**script)), pages, &["--jobs", "1"]);
 }
 
 #[test]
