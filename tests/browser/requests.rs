@@ -4,7 +4,7 @@ use axum::extract::WebSocketUpgrade;
 use axum::response::Redirect;
 use trackhound::browser::Options;
 
-use trackhound::visit::{Job, Kind};
+use trackhound::visit::{Job, Kind, Visit};
 
 use crate::crawled::{Facts, crawl, visit, visit_for, visit_with};
 use crate::support::{Pages, Web};
@@ -122,4 +122,56 @@ fn request_that_a_service_worker_passes_on_is_recorded_once_for_who_asked() {
     // What the worker fetches for itself stays, though the page has fetched the same.
     let logo = senders("https://site.test/logo.svg");
     assert!(logo.len() == 2 && logo.contains(&(Kind::Fetch, "https://site.test/sw.js".into())), "{logo:?}");
+}
+
+/// Visits a page that runs `script` once `worker` has taken control of it.
+fn visit_controlled(worker: &str, script: &str, pages: Pages, block: &[&str]) -> (Visit, Web) {
+    let worker = format!(
+        "onactivate = (event) => event.waitUntil(registration.navigationPreload.enable().then(() => clients.claim()));
+        {worker}"
+    );
+    let html = format!(
+        "<body><script>const load = (tag, src) => new Promise((onload) =>
+          document.body.append(Object.assign(document.createElement(tag), {{ src, onload, onerror: onload }})));
+        load('img', 'https://t.test/early').then(() => navigator.serviceWorker.register('/sw.js'));
+        navigator.serviceWorker.oncontrollerchange = () => {{ {script} }}</script>"
+    );
+    let web = Web::serve(pages.page("https://site.test/", html).file("https://site.test/sw.js", worker));
+    let block = block.iter().map(|rule| rule.to_string()).collect();
+    let options = Options { proxy: web.proxy().parse().ok(), insecure: true, ..Options::default() };
+    (visit_for(Job { entry: "site.test".into(), block, ..Job::default() }, options), web)
+}
+
+#[test]
+fn service_worker_that_reorders_preloads_or_is_redirected_hides_no_sender() {
+    let worker = "onfetch = (event) => event.respondWith((async ({ url, method }) => {
+        if (method === 'GET') return (await event.preloadResponse) ?? fetch(event.request);
+        const body = await event.request.text();
+        if (body === 'one') await fetch('/pause');
+        return fetch(url, { method, body }) })(event.request))";
+    let script = "for (const body of ['one', 'two']) fetch('https://t.test/hit', { method: 'POST', body });
+        load('iframe', '/frame'); load('script', 'https://cdn.test/moved.js')";
+    let pages = Pages::new()
+        .page("https://site.test/frame", "Frame")
+        .route("https://cdn.test/moved.js", || async { Redirect::to("https://t.test/t.js") })
+        .file("https://t.test/t.js", "screen.width");
+    let (visit, _) = visit_controlled(worker, script, pages, &[]);
+
+    let all = |url: &'static str| visit.requests.iter().filter(move |request| request.url == url);
+    let hits = all("https://t.test/hit").map(|hit| (&hit.body[..], hit.initiators.join(" ")));
+    assert_eq!(
+        hits.collect::<Vec<_>>(),
+        [b"one", b"two"].map(|body| (&body[..], "https://site.test/".into()))
+    );
+    assert_eq!(all("https://site.test/frame").map(|frame| frame.kind).collect::<Vec<_>>(), [Kind::Frame]);
+    assert_eq!(visit.executors("Screen.width"), ["https://t.test/t.js"].into());
+}
+
+#[test]
+fn request_that_was_blocked_is_not_taken_for_a_service_workers_own() {
+    let worker = "oninstall = (event) => event.waitUntil(fetch('https://t.test/early'))";
+    let (visit, _) = visit_controlled(worker, "", Pages::new(), &["||t.test/early$image"]);
+    let same = visit.requests.iter().filter(|request| request.url == "https://t.test/early");
+    let same: Vec<_> = same.map(|request| (request.kind, request.blocked)).collect();
+    assert_eq!(same, [(Kind::Image, true), (Kind::Fetch, false)]);
 }

@@ -55,9 +55,12 @@ struct Hop {
 
 impl Hop {
     fn leg(&self) -> Leg {
+        // Any other failure is the network's or a rule's, which the page has met by itself.
+        let is_unanswered = self.request.response.is_none()
+            && matches!(self.request.failure.as_deref(), None | Some("net::ERR_FAILED" | "net::ERR_ABORTED"));
         match (self.by_service_worker, self.request.kind) {
-            (true, Kind::Fetch) => Leg::FromWorker,
-            (false, _) if self.from_service_worker || self.request.response.is_none() => Leg::ToWorker,
+            (true, Kind::Fetch | Kind::Other) => Leg::FromWorker,
+            (false, _) if self.from_service_worker || is_unanswered => Leg::ToWorker,
             _ => Leg::Direct,
         }
     }
@@ -380,7 +383,15 @@ impl Requests {
             let page = scripts.name(&hop.request.document);
             scripts.owned_by(&hop.request.url, page);
         }
-        let legs: Vec<_> = self.hops.iter().map(Hop::leg).collect();
+        let pairs =
+            relayed::pairs(&self.hops.iter().map(|hop| (hop.leg(), &hop.request)).collect::<Vec<_>>());
+        // The page does not see where a script that the worker fetched for it came from in the end.
+        for [hop, origin] in pairs.iter().rev().map(|pair| pair.map(|at| &self.hops[at].request)) {
+            if origin.kind == Kind::Script && hop.redirected_from.is_some() {
+                let owner = scripts.name(&hop.url);
+                scripts.owned_by(&origin.url, owner);
+            }
+        }
         let finished = self.hops.into_iter().map(|Hop { mut request, stack, .. }| {
             request.initiators = scripts.credit(&stack, |api| can_start(api, request.kind), true);
             if !room.take(Use::Stacks, request.initiators.iter().map(String::len).sum()) {
@@ -391,7 +402,7 @@ impl Requests {
             }
             request
         });
-        relayed::merge(&legs, finished.collect())
+        relayed::merge(&pairs, finished.collect())
     }
 }
 
