@@ -35,6 +35,13 @@ impl Watch {
         if let Some(body) = Sent::deserialize(&paused["request"]).ok().and_then(|sent| sent.body()) {
             state.requests.body(&text(&paused["networkId"]), body, &mut state.room);
         }
+        // A picture that a service worker passes on is recorded as one, so its rule is for pictures.
+        let is_picture = text(&paused["request"]["headers"]["Accept"]).starts_with("image/");
+        let kind = if is_picture && state.requests.service_workers.contains(event.session) {
+            Kind::Image
+        } else {
+            kind
+        };
         // A blocker judges a request by the document that makes it, and a frame by its parent.
         let document = match state.frames.get(&frame) {
             Some(frame) if kind == Kind::Frame => state.address_of(&frame.parent),

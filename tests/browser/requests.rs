@@ -175,3 +175,12 @@ fn request_that_was_blocked_is_not_taken_for_a_service_workers_own() {
     let same: Vec<_> = same.map(|request| (request.kind, request.blocked)).collect();
     assert_eq!(same, [(Kind::Image, true), (Kind::Fetch, false)]);
 }
+
+#[test]
+fn rule_for_pictures_stops_one_that_a_service_worker_passes_on() {
+    let worker = "onfetch = (event) => event.respondWith(fetch(event.request))";
+    let script = "load('img', 'https://t.test/api?pixel'); fetch('https://t.test/api?data')";
+    let (visit, web) = visit_controlled(worker, script, Pages::new(), &["||t.test/api?$third-party,image"]);
+    let urls = ["https://t.test/api?pixel", "https://t.test/api?data"];
+    assert_eq!(urls.map(|url| (visit.request(url).blocked, web.saw(url))), [(true, false), (false, true)]);
+}
