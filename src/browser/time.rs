@@ -59,6 +59,17 @@ impl Tab {
                 let workers = idle(&self.watch.state(), |realm| realm.frame.is_none());
                 if !workers.is_empty() {
                     self.skip(&workers, Duration::ZERO, false).await?;
+                    // A frame with no timer is left out of the next skip, unless the result gives it one.
+                    let frames = {
+                        let state = &*self.watch.state();
+                        idle(state, |realm| {
+                            realm.runs_scripts
+                                && realm.next.is_none()
+                                && realm.frame.is_some()
+                                && !is_top(state, realm)
+                        })
+                    };
+                    self.skip(&frames, Duration::ZERO, false).await?;
                     self.settle(Patience::Full, limit).await;
                 }
             }
