@@ -30,12 +30,6 @@ function clock({ apply, construct, bare, overrides }, announce) {
   const realNow = performance.now.bind(performance);
   const realDate = Date.now;
   const { ceil, floor, max } = Math;
-  const Channel = MessageChannel;
-  /** @type {(holder: object, key: string) => any} */
-  const accessor = Object.getOwnPropertyDescriptor;
-  const [port1, port2] = [accessor(Channel.prototype, 'port1').get, accessor(Channel.prototype, 'port2').get];
-  const listen = accessor(MessagePort.prototype, 'onmessage').set;
-  const { postMessage } = MessagePort.prototype;
   const { addEventListener } = EventTarget.prototype;
   const { createTask } = global.console;
   const postTask = global.scheduler.postTask.bind(global.scheduler);
@@ -239,19 +233,10 @@ function clock({ apply, construct, bare, overrides }, announce) {
     keeper = later(keepOrder, ceil(wait));
   }
 
-  /** @type {MessagePort | undefined} */
-  let port;
   let step = () => {};
 
-  /** A message between two timers keeps the browser from adding 4 ms to each. */
-  function nextTask() {
-    if (!port) {
-      const channel = new Channel();
-      apply(listen, apply(port1, channel, []), [() => step()]);
-      port = apply(port2, channel, []);
-    }
-    apply(postMessage, port, [0]);
-  }
+  /** A task between two timers keeps the browser from adding 4 ms to each. */
+  const nextTask = () => void postTask(() => step());
 
   /**
    * Goes on when `schedule` calls back, or after `most` milliseconds anyway.
