@@ -32,7 +32,7 @@ pub struct Options {
     /// The Chromium or Chrome to run [default: the headless shell, or else any that is installed]
     #[arg(long, value_name = "PATH")]
     pub browser: Option<PathBuf>,
-    /// Visits at a time [default: 4 for each core, or in a crawl up to 8 while cores are idle, as far as
+    /// Visits at a time [default: 4 for each core, or in a crawl 2 to 8 as the cores are busy or idle, as far as
     /// memory allows]
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
@@ -61,9 +61,10 @@ impl Options {
         self.jobs_at(JOBS_PER_CORE)
     }
 
-    /// How many visits a crawl may have under way while its cores are idle.
-    pub(crate) fn most_jobs(&self) -> usize {
-        self.jobs_at(2 * JOBS_PER_CORE)
+    /// How many visits a crawl has under way while its cores are busy, and at most while they are idle.
+    /// Visits beyond those that fill the cores only cost memory and CPU time.
+    pub(crate) fn jobs_by_load(&self) -> (usize, usize) {
+        (self.jobs_at(JOBS_PER_CORE / 2), self.jobs_at(2 * JOBS_PER_CORE))
     }
 
     fn jobs_at(&self, per_core: usize) -> usize {

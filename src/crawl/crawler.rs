@@ -72,7 +72,8 @@ impl Drop for Crawler {
 impl Crawler {
     /// With one browser on this machine, which starts with the first visit. Fails if there is none to run.
     pub fn new(options: browser::Options) -> Result<Self> {
-        let (runtime, pace) = (super::runtime()?, Pace::new(options.jobs(), options.most_jobs()));
+        let (least, most) = options.jobs_by_load();
+        let (runtime, pace) = (super::runtime()?, Pace::new(least, most));
         let browser = runtime.block_on(async { Browser::new(options) })?.into();
         Ok(Self { visitor: Visitor::Here { browser, pace: Mutex::new(pace).into() }, runtime })
     }
