@@ -79,7 +79,7 @@ pub struct State {
     /// What is expected soon, by any name, and until when it is waited for.
     pub expected: HashMap<String, Instant>,
     quiet_at: Option<Instant>,
-    /// The same for data, unless the page says sooner that it has dealt with it.
+    /// When the page counts as quiet after data, unless it says sooner that it has dealt with it.
     pub data_quiet_at: Option<Instant>,
     /// The requests for which the proxy has had our password; a second challenge means it is wrong.
     pub logins: HashSet<String>,

@@ -54,24 +54,8 @@ impl Tab {
             if skipped >= stretch.length || real_end.is_some_and(|end| now >= end) {
                 return Ok(skipped);
             }
-            // A worker answers only once it has finished what it was given.
             if std::mem::take(&mut self.watch.state().is_working) {
-                let workers = idle(&self.watch.state(), |realm| realm.frame.is_none());
-                if !workers.is_empty() {
-                    self.skip(&workers, Duration::ZERO, false).await?;
-                    // A frame with no timer is left out of the next skip, unless the result gives it one.
-                    let frames = {
-                        let state = &*self.watch.state();
-                        idle(state, |realm| {
-                            realm.runs_scripts
-                                && realm.next.is_none()
-                                && realm.frame.is_some()
-                                && !is_top(state, realm)
-                        })
-                    };
-                    self.skip(&frames, Duration::ZERO, false).await?;
-                    self.settle(Patience::Full, limit).await;
-                }
+                self.wait_for_workers(limit).await?;
             }
             let (realms, span) = plan(&self.watch.state(), stretch.length - skipped, step);
             let went = self.skip(&realms, span, stretch.pinned).await?;
@@ -80,21 +64,29 @@ impl Tab {
         }
     }
 
+    /// A worker answers only once it has finished what it was given.
+    async fn wait_for_workers(&self, limit: Instant) -> Result<(), Failure> {
+        let workers = idle(&self.watch.state(), |realm| realm.frame.is_none());
+        if workers.is_empty() {
+            return Ok(());
+        }
+        self.skip(&workers, Duration::ZERO, false).await?;
+        let frames = frames_left_out(&self.watch.state());
+        self.skip(&frames, Duration::ZERO, false).await?;
+        self.settle(Patience::Full, limit).await;
+        Ok(())
+    }
+
     /// Like [`Tab::settle`]. But a page with one event loop is not given a fixed time for its data: it is
     /// asked for a skip of nothing, which it answers once that loop has run empty.
     async fn settle_briskly(&self, limit: Instant) -> Result<(), Failure> {
         loop {
             self.wait(|state| state.busy_but_for_data(Patience::Full), limit).await;
             let now = Instant::now();
-            let top = {
-                let state = &mut *self.watch.state();
-                if state.data_quiet_at <= Some(now) || now >= limit.min(self.patient_until) {
-                    return Ok(());
-                }
-                let top = idle(state, |realm| is_top(state, realm) && state.is_alone());
-                state.data_quiet_at.take_if(|_| !top.is_empty());
-                top
-            };
+            if self.watch.state().data_quiet_at <= Some(now) || now >= limit.min(self.patient_until) {
+                return Ok(());
+            }
+            let top = take_data_to_ask_about(&mut self.watch.state());
             if top.is_empty() {
                 self.settle(Patience::Full, limit).await;
                 return Ok(());
@@ -154,6 +146,22 @@ fn idle(state: &State, is_wanted: impl Fn(&Realm) -> bool) -> Vec<RealmId> {
 /// Whether it is the top frame's, and its sensor has been heard from.
 fn is_top(state: &State, realm: &Realm) -> bool {
     realm.runs_scripts && realm.frame.as_ref() == Some(&state.top.frame)
+}
+
+/// The frames with no timer, which the next skip leaves out unless a worker's result gives them one.
+fn frames_left_out(state: &State) -> Vec<RealmId> {
+    idle(state, |realm| {
+        realm.runs_scripts && realm.next.is_none() && realm.frame.is_some() && !is_top(state, realm)
+    })
+}
+
+/// The top frame, if it can tell when the whole page has dealt with its data. The fixed time is then dropped.
+fn take_data_to_ask_about(state: &mut State) -> Vec<RealmId> {
+    let top = if state.is_alone() { idle(state, |realm| is_top(state, realm)) } else { Vec::new() };
+    if !top.is_empty() {
+        state.data_quiet_at = None;
+    }
+    top
 }
 
 /// Whom to ask, and how far to skip. The top frame's clock moves even if it has no timer.
