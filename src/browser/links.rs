@@ -52,6 +52,8 @@ impl Tab {
         links.retain(|link| self.watch.route.player.as_ref().is_none_or(|player| player.has_page(&link.url)));
         // A page's content security policy would apply to our request for robots.txt.
         self.leave(false).await?;
+        // The browser may hear of the blank page after we do, and holds this command until it has.
+        self.ask("Runtime.evaluate", self.watch.flush()).await?;
         let Ok(home) = Url::parse(home) else { return Ok(Vec::new()) };
         let robots = timeout(ROBOTS_TIME, self.robots(&home)).await.ok().flatten();
         Ok(robots.map(|robots| choose(&home, &links, &robots, count)).unwrap_or_default())
