@@ -13,9 +13,10 @@ const LOAD_TIMEOUT_MS = 120_000;
 // Those of trackhound's flags that bear on the cost of a page. Some trackers sleep under `webdriver`.
 const FLAGS = `--no-startup-window --no-first-run --disable-background-networking --disable-component-update
   --disable-field-trial-config --disable-dev-shm-usage --disable-gpu --enable-unsafe-swiftshader --disable-quic
-  --disable-features=RenderDocument,BackForwardCache,PaintHolding --window-size=1284,812
+  --disable-features=RenderDocument,BackForwardCache,PaintHolding,CacheSharingForPervasiveResources
+  --enable-features=ExpandCompositedCullRect:pixels/0 --incognito --no-unsandboxed-zygote --window-size=1284,812
   --v8-cache-options=none --disable-blink-features=AutomationControlled
-  --js-flags=--no-sparkplug,--invocation-count-for-maglev=2000,--invocation-count-for-turbofan=10000
+  --js-flags=--no-sparkplug,--no-turbofan,--invocation-count-for-maglev=8000,--invocation-count-for-maglev-osr=1000
   --ignore-certificate-errors`.split(/\s+/);
 
 const [sitesFile, proxy, jobs] = process.argv.slice(2);

@@ -32,15 +32,23 @@ const FLAGS: &str = "--headless --no-startup-window --no-first-run --no-default-
     --disable-blink-features=AutomationControlled --accept-lang=en-US,en \
     --blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4";
 
-/// A page lives for seconds, so compiling pays only for its hottest code.
-const V8_FLAGS: &str =
-    "--js-flags=--no-sparkplug,--invocation-count-for-maglev=2000,--invocation-count-for-turbofan=10000";
+/// These only save time.
+const THRIFTY: [&str; 4] = [
+    // A page lives for seconds, so compiling pays only for its hottest code, and only with the quicker compiler.
+    "--js-flags=--no-sparkplug,--no-turbofan,--invocation-count-for-maglev=8000,--invocation-count-for-maglev-osr=1000",
+    // Nothing is painted ahead of a scroll.
+    "--enable-features=ExpandCompositedCullRect:pixels/0",
+    // The browser's own profile shows no page, and needs no files.
+    "--incognito",
+    // It would start only the GPU process, and the browser waits for it.
+    "--no-unsandboxed-zygote",
+];
 
 /// An ordinary laptop's screen, in numbers rare enough to be recognised when a page sends them on.
 const SCREEN: &str = "--screen-info={1728x1117 workAreaTop=38}";
 pub const WINDOW: (u32, u32) = (1284, 812);
 
-const DISABLED_FEATURES: [&str; 4] = [
+const DISABLED_FEATURES: [&str; 5] = [
     // With either of these, DevTools misses what a page sends as it is left.
     "RenderDocument,BackForwardCache",
     // A full browser would load its own interface again for every visit.
@@ -48,6 +56,8 @@ const DISABLED_FEATURES: [&str; 4] = [
     // These change or add requests.
     "HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,Prerender2,Translate,OptimizationHints,MediaRouter",
     "AutofillServerCommunication,NetworkTimeServiceQuerying,PaintHolding",
+    // Its list of addresses is compiled again for every visit.
+    "CacheSharingForPervasiveResources",
 ];
 
 pub struct Chromium {
@@ -62,7 +72,7 @@ pub struct Chromium {
 
 impl Chromium {
     pub async fn start(program: &Path, options: &Options, resolver_flag: String) -> Result<Self> {
-        let mut flags: Vec<_> = FLAGS.split(' ').chain([V8_FLAGS, SCREEN]).map(str::to_owned).collect();
+        let mut flags: Vec<_> = FLAGS.split(' ').chain(THRIFTY).chain([SCREEN]).map(str::to_owned).collect();
         flags.push(format!("--window-size={},{}", WINDOW.0, WINDOW.1));
         flags.push(format!("--disable-features={}", DISABLED_FEATURES.join(",")));
         flags.push(resolver_flag);
