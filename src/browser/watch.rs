@@ -21,6 +21,8 @@ use crate::filters::Matcher;
 use crate::visit::{Kind, Probe, Status};
 
 const MOST_DOWNLOAD: u64 = 256 << 20;
+/// These are half of a large page's events, and waking a visit costs more than taking one in.
+const ENDS_NO_WAIT: [&str; 3] = ["scriptParsed", "dataReceived", "requestWillBeSentExtraInfo"];
 
 pub struct Watch {
     pub cdp: Connection,
@@ -32,7 +34,7 @@ pub struct Watch {
     pub found: Sender<Found>,
     pub runtime: Handle,
     pub state: Mutex<State>,
-    /// Signalled after every event.
+    /// Signalled after every event that may end a wait.
     pub changed: Notify,
 }
 
@@ -80,7 +82,9 @@ impl Watch {
             ("Target" | "Inspector" | "Debugger", _) => self.target_event(method, event),
             _ => None,
         };
-        self.changed.notify_waiters();
+        if !ENDS_NO_WAIT.contains(&method) {
+            self.changed.notify_waiters();
+        }
     }
 
     fn request_started(self: &Arc<Self>, event: &Event) -> Option<()> {
@@ -125,6 +129,7 @@ impl Watch {
             None if state.requests.received > MOST_DOWNLOAD => {
                 let reason = format!("the page was stopped after {} MiB of answers", MOST_DOWNLOAD >> 20);
                 state.ended.get_or_insert(Failure::new(Status::Failed, reason));
+                self.changed.notify_waiters();
             }
             None => {}
         }
