@@ -11,13 +11,15 @@
  * @param {(news: 'timer' | 'storm') => void} announce tells the crawler that a timer is due sooner
  *   than it was last told, or that there are too many to skip
  */
-function clock({ apply, construct, bare, overrides }, announce) {
+function clock({ apply, construct, bare, describe, overrides }, announce) {
   /** Timers known at once, and run early. A storm of more is left to real time. */
   const [MOST_TIMERS, MOST_RUNS] = [4000, 10000];
-  /** Stops in one realm for animation frames, for timers' background work, new time-outs and yields. */
-  const allowed = { frames: 24, work: 40, guards: 60, yields: 50 };
+  /** Stops in one realm for animation frames, idle periods, timers' background work, new time-outs and yields. */
+  const allowed = { frames: 24, idle: 24, work: 40, guards: 60, yields: 50 };
   /** A shorter timer is no time-out for an answer. */
   const SHORTEST_GUARD = 250;
+  /** A length that has stopped so many skips for nothing is a poller's. */
+  const MOST_IN_VAIN = 3;
   /** A shorter timer only yields, and is left to real time. So many in a row, and it takes this long anyway. */
   const [SHORTEST_TIMER, NESTED] = [4, 5];
   /** The real time that background work is given. */
@@ -26,7 +28,8 @@ function clock({ apply, construct, bare, overrides }, announce) {
   const DRAIN_MS = 20;
 
   const global = /** @type {any} */ (globalThis);
-  const { setTimeout: realTimeout, clearTimeout: cancel, requestAnimationFrame: onFrame, navigation, Promise } = global;
+  const { setTimeout: realTimeout, clearTimeout: cancel, navigation, Promise } = global;
+  const { requestAnimationFrame: onFrame, requestIdleCallback: onIdle } = global;
   const realNow = performance.now.bind(performance);
   const realDate = Date.now;
   const { ceil, floor, max } = Math;
@@ -48,8 +51,10 @@ function clock({ apply, construct, bare, overrides }, announce) {
   const timers = bare();
   /** The ids of the sensor's own timers, which a page that clears every id must not reach. */
   const ours = bare();
-  /** How often each delay has been asked for. */
-  const delays = bare();
+  /** How many skips each length of time-out has stopped for nothing. */
+  let delays = bare();
+  /** The lengths that stop this skip, and those that stopped the last when nothing else did. */
+  let [guards, lastGuards] = [bare(), bare()];
   let size = 0;
   let runs = 0;
   /** Whole milliseconds, as `Date.now` must stay whole. */
@@ -58,7 +63,7 @@ function clock({ apply, construct, bare, overrides }, announce) {
   let told = Infinity;
   let storm = false;
   /** What the page has started since the last look. */
-  const started = { request: false, work: false, frame: false };
+  const started = { request: false, guard: false, work: false, frame: false, idle: false };
   /** When the time is up for the last unseen work since then; 0 if there was none. */
   let workingUntil = 0;
   /** The yields in a row, and when those since the last look will have run; 0 if there were none. */
@@ -114,10 +119,16 @@ function clock({ apply, construct, bare, overrides }, announce) {
    * @param {number} delay
    */
   function noteGuard(delay) {
-    if (delay < SHORTEST_GUARD || (delays[delay] = (delays[delay] ?? 0) + 1) > 3 || allowed.guards-- <= 0) return;
-    started.request = true;
+    if (delay < SHORTEST_GUARD || (delays[delay] = (delays[delay] ?? 0) + 1) > MOST_IN_VAIN || allowed.guards-- <= 0) return;
+    started.guard = guards[delay] = true;
     started.work ||= global.length > 0 || (global.top !== undefined && global.top !== global);
   }
+
+  // A window that hears from another may be in a dialogue with it.
+  const senderOf = /** @type {Function} */ (describe(MessageEvent.prototype, 'source')?.get);
+  /** @param {Event} event */
+  const heard = (event) => event.isTrusted && apply(senderOf, event, []) !== global && (delays = bare());
+  if (global.top) apply(addEventListener, global, ['message', heard, true]);
 
   /** @type {(repeats: boolean) => (native: Function, receiver: any, args: any) => number} */
   const set = (repeats) => (native, receiver, args) => {
@@ -162,6 +173,11 @@ function clock({ apply, construct, bare, overrides }, announce) {
   };
   overrides['Window.requestAnimationFrame'] = overrides['ResizeObserver.observe'] = (native, receiver, args) => {
     started.frame = true;
+    return apply(native, receiver, args);
+  };
+  overrides['Window.requestIdleCallback'] = (native, receiver, args) => {
+    started.idle = true;
+    if (allowed.idle > 0) askForSkip();
     return apply(native, receiver, args);
   };
   const isPicture = Object.prototype.isPrototypeOf.bind(global.HTMLImageElement?.prototype ?? bare());
@@ -256,6 +272,12 @@ function clock({ apply, construct, bare, overrides }, announce) {
     after(onFrame, 120);
   }
 
+  /** A page that is always busy has none. */
+  function nextIdlePeriod() {
+    started.idle = false;
+    after(onIdle, 120);
+  }
+
   let pinned = false;
   /** @param {any} event */
   const stayPut = (event) => pinned && !event.destination.sameDocument && event.preventDefault();
@@ -273,10 +295,12 @@ function clock({ apply, construct, bare, overrides }, announce) {
     const ranBefore = runs;
     told = -Infinity;
     cancel(keeper);
+    if (answered) for (const delay in lastGuards) delays[delay] = 0;
     pinned = pin && navigation !== undefined && global.top === global;
     if (pinned) apply(addEventListener, navigation, ['navigate', stayPut]);
     step = () => {
       if (started.frame && allowed.frames-- > 0) return nextFrame();
+      if (started.idle && allowed.idle-- > 0) return nextIdlePeriod();
       const yielding = yieldingUntil && ceil(yieldingUntil - realNow());
       if (yieldingUntil && ((yielding <= 0 && yields < NESTED) || allowed.yields-- > 0)) {
         later(nextTask, yielding);
@@ -287,7 +311,7 @@ function clock({ apply, construct, bare, overrides }, announce) {
       const id = storm ? undefined : soonest();
       const working = takeWork(runs > ranBefore, answered);
       const due = id === undefined ? Infinity : timers[id].due;
-      if (!started.request && working === null) {
+      if (!started.request && !started.guard && working === null) {
         if (id !== undefined && due - realNow() <= end) {
           runEarly(id);
           return void later(nextTask, 0);
@@ -298,7 +322,9 @@ function clock({ apply, construct, bare, overrides }, announce) {
         if (jump >= 1000 && started.frame) return nextFrame();
       }
       told = due;
-      started.request = pinned = false;
+      lastGuards = started.request ? bare() : guards;
+      guards = bare();
+      started.request = started.guard = pinned = false;
       if (!storm) keepOrder();
       done(skipped - end + floor(span), id === undefined ? -1 : max(0, due - realNow() - skipped), working);
     };

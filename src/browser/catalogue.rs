@@ -55,3 +55,15 @@ pub fn sensor(secret: &str) -> String {
         include_str!("../../instrumentation/luck.js"),
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    #[test]
+    fn no_api_is_wrapped_twice() {
+        let mut seen = HashSet::new();
+        let repeated: Vec<_> = super::CATALOGUE.names.iter().filter(|name| !seen.insert(*name)).collect();
+        assert_eq!(repeated, [""; 0]);
+    }
+}

@@ -163,6 +163,40 @@ fn time_out_does_not_beat_an_answer_that_was_asked_for_out_of_sight() {
 }
 
 #[test]
+fn time_out_that_is_used_again_and_again_still_does_not_beat_its_answer() {
+    let six_times = |ask: &str| {
+        format!(
+            "(async () => {{
+              const sleep = (span) => new Promise((go) => setTimeout(go, span, false)), answers = [];
+              await sleep(12000);
+              for (let n = 0; n < 6; n++) answers.push(await Promise.race([({ask}).then(() => true), sleep(1500)])), await sleep(1000);
+              right(answers.every(Boolean)) }})()"
+        )
+    };
+    let pages = slow()
+        .route("https://t.test/module.js", || async {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+            ([("content-type", "text/javascript")], "")
+        })
+        .page("https://t.test/frame", "<script>onmessage = async ({ data }) => parent.postMessage(data && await fetch('/slow?200') && 1, '*')</script>");
+    // The frame gives its first four replies by itself.
+    let through_frame =
+        six_times("new Promise((go) => { onmessage = go; frames[0].postMessage(n > 3, '*') })");
+    let scripts = [
+        ("import", six_times("import('https://t.test/module.js?' + n)")),
+        ("frame", format!("document.write('<iframe src=//t.test/frame></iframe>'); {through_frame}")),
+        (
+            "cache",
+            format!(
+                "const cache = caches.open('a'); {}",
+                six_times("cache.then((cache) => cache.addAll(['/?' + n]))")
+            ),
+        ),
+    ];
+    all_send_right(&scripts.each_ref().map(|(name, script)| (*name, &**script)), pages, &[]);
+}
+
+#[test]
 fn work_on_a_heartbeats_answer_is_done_before_time_moves_on() {
     const WORKER: &str = "const worker = new Worker(URL.createObjectURL(new Blob([
           'onmessage = () => { for (const end = Date.now() + 100; Date.now() < end;); postMessage(1) }'])));
@@ -215,6 +249,10 @@ fn time_out_does_not_beat_background_work_on_an_answer() {
     let scripts = [
         ("cookies", after_answer("for (let i = 0; i < 8; i++) await cookieStore.delete('a')")),
         ("caches", after_answer("for (let i = 0; i < 8; i++) await caches.delete('a')")),
+        (
+            "idle",
+            after_answer("for (let i = 0; i < 8; i++) await new Promise((go) => requestIdleCallback(go))"),
+        ),
         (
             "resize",
             after_answer(
@@ -281,6 +319,7 @@ fn what_comes_late_gets_its_own_time_and_gestures() {
         ("message", "document.write('<iframe srcdoc=\"<script>onmessage = () => setTimeout(parent.done, 2000)<\\/script>\"></iframe>');
             window.done = right; setTimeout(() => frames[0].postMessage(1, '*'), 15000)"),
         ("boxed", "let asked = 0; setTimeout(() => setTimeout(() => right(asked === 1), [10000]), { valueOf: () => ++asked * 15000 })"),
+        ("idle", "(function wait(left) { left ? requestIdleCallback(() => wait(left - 1)) : setTimeout(right, 20000) })(20)"),
         ("task", "scheduler.postTask(right, { delay: 20000 })"),
         ("animation", "const start = performance.now(); (function frame() { performance.now() - start > 25000 ? right() : requestAnimationFrame(frame) })()"),
         ("clears", "setTimeout(() => { for (let id = setTimeout(() => {}) + 5; id--;) clearTimeout(id); setTimeout(right, 20000) }, 500)"),
