@@ -117,6 +117,7 @@ impl Tab {
                 self.call_in::<bool>(session, frame, &MENTIONS_TOPIC, roots)
                     .await
                     .filter(|mentions| *mentions)?;
+                self.watch.found.send_modify(|found| found.topic = true);
                 // A frame that may not run scripts never finishes.
                 timeout(LOOKING / 2, self.call_in(session, frame, &function, roots))
                     .await

@@ -61,10 +61,12 @@ pub const DIED: &str = "the browser crashed or was killed";
 /// What any visit of a browser has met, for a caller that decides on further visits meanwhile.
 #[derive(Default)]
 pub struct Found {
-    /// A page that has loaded and become quiet.
-    pub page: bool,
+    /// The end of a visit.
+    pub end: bool,
+    /// A page that speaks of cookies or consent.
+    pub topic: bool,
     pub dialog: bool,
-    /// A page that has shown no dialog in its first seconds.
+    /// A page that has shown no dialog in its first seconds, or has loaded without a word of the topic.
     pub no_early_dialog: bool,
     /// A field to type into.
     pub field: bool,
@@ -157,6 +159,7 @@ impl Browser {
                 visit.job.further_pages + u32::from(visit.job.probe.reload || visit.job.probe.then_accept),
             );
         let ended = in_new_context(&chromium, &watch, &self.login, &mut visit, deadline).await;
+        self.found.send_modify(|found| found.end = true);
 
         visit.wire = watch.route.wire();
         let mut state = std::mem::take(&mut *watch.state());
@@ -234,7 +237,13 @@ async fn in_new_context(
     if ended.as_ref().is_err_and(|failure| failure.reason == DIED) {
         watch.state().is_read = false;
     }
-    let _ = chromium.answer(open.close()).await;
+    // The route stays until the page has gone. Only a tap has more to hear.
+    let (closing, is_tapped, watch) = (open.close(), watch.route.is_tapped(), watch.clone());
+    if is_tapped {
+        let _ = chromium.answer(closing).await;
+    } else {
+        tokio::spawn(async move { drop((closing.value().await, watch)) });
+    }
     ended
 }
 

@@ -35,7 +35,6 @@ impl Tab {
                         .await;
                 self.catch_up(RESTLESS).await?;
                 page.clone_from(&self.watch.state().top.url);
-                self.watch.found.send_modify(|found| found.page = true);
                 if self.watch.probe.then_accept && self.watch.probe.typing {
                     self.find_fields(&self.frames()).await;
                 }
@@ -44,8 +43,9 @@ impl Tab {
                 visit.consent = self.answer_dialog(visit.job.consent).await?;
                 visit.consent != ConsentOutcome::NoDialog
             };
-            if visit.consent == ConsentOutcome::NoDialog && turn == TURNS.len() - 1 {
-                self.watch.found.send_modify(|found| found.no_early_dialog = true);
+            if visit.consent == ConsentOutcome::NoDialog {
+                let is_late = turn == TURNS.len() - 1;
+                self.watch.found.send_modify(|found| found.no_early_dialog |= is_late || !found.topic);
             }
             if is_new || has_answered {
                 // No dialog is still to come on a page that an audit reads twice.

@@ -184,6 +184,10 @@ impl Routes {
 }
 
 impl Route {
+    pub fn is_tapped(&self) -> bool {
+        self.tap.is_some()
+    }
+
     /// What the connections have carried, as a pcap file; nothing unless they are tapped.
     pub fn wire(&self) -> Vec<u8> {
         self.tap.as_ref().map_or(Vec::new(), |tap| tap.pcap(|host| self.guard.as_ref()?.address(host)))

@@ -97,6 +97,7 @@ impl Watch {
                 let is_service = target.r#type == "service_worker";
                 state.requests.service_workers.extend(is_service.then(|| session.clone()));
                 self.set_up(&session, is_service);
+                self.follow_scripts(&session);
                 // A worker that waits for us has no timers yet, so the sensor goes in at its first statement.
                 let first = json!({ "instrumentation": "beforeScriptExecution" });
                 let breakpoint = self.cdp.send(&session, "Debugger.setInstrumentationBreakpoint", first);
@@ -117,11 +118,6 @@ impl Watch {
         send("Network.enable", buffers);
         send("Network.setUserAgentOverride", self.setup.identity.clone());
         self.set_up_probe(session, &self.setup.identity);
-        send("Runtime.enable", json!({}));
-        send("Runtime.setMaxCallStackSizeToCapture", json!({ "size": STACK_DEPTH }));
-        send("Runtime.addBinding", json!({ "name": format!("{}_", self.setup.secret) }));
-        send("Debugger.enable", json!({ "maxScriptsCacheSize": 0 }));
-        send("Debugger.setAsyncCallStackDepth", json!({ "maxDepth": ASYNC_DEPTH }));
         send("Target.setAutoAttach", auto_attach(false));
         let logs_in = self.setup.proxy_login.is_some();
         if can_intercept && (self.rules.is_some() || logs_in) {
@@ -129,10 +125,23 @@ impl Watch {
         }
     }
 
-    /// The reply names the sensor's script.
+    fn follow_scripts(&self, session: &str) {
+        let send = |method, params| self.cdp.send(session, method, params);
+        send("Runtime.enable", json!({}));
+        send("Runtime.setMaxCallStackSizeToCapture", json!({ "size": STACK_DEPTH }));
+        send("Runtime.addBinding", json!({ "name": format!("{}_", self.setup.secret) }));
+        send("Debugger.enable", json!({ "maxScriptsCacheSize": 0 }));
+        send("Debugger.setAsyncCallStackDepth", json!({ "maxDepth": ASYNC_DEPTH }));
+    }
+
+    /// The reply names the sensor's script. A page that is only arrived at runs no script, and needs none.
     pub(super) fn set_up_frame(&self, session: &str) -> Reply {
         self.set_up(session, true);
         self.cdp.send(session, "Page.enable", json!({}));
+        if self.probe.arrival_only {
+            return self.cdp.send(session, "Emulation.setScriptExecutionDisabled", json!({ "value": true }));
+        }
+        self.follow_scripts(session);
         self.cdp.send(session, "Debugger.setSkipAllPauses", json!({ "skip": true }));
         let script = json!({ "source": self.setup.sensor, "includeCommandLineAPI": true });
         self.cdp.send(session, "Page.addScriptToEvaluateOnNewDocument", script)

@@ -16,6 +16,8 @@ use crate::detect::Model;
 use crate::filters::FilterList;
 use crate::visit::{Consent, ConsentOutcome, Job, Probe, Status, Visit, fingerprint};
 
+/// The other scheme waits for one of the loads to leave the cores, but no longer than this.
+const OTHER_SCHEME_DELAY: Duration = Duration::from_secs(2);
 /// How much longer than the loads the other scheme may take. A firewall never answers for a closed port.
 const OTHER_SCHEME_GRACE: Duration = Duration::from_secs(1);
 
@@ -93,9 +95,9 @@ pub fn audit(
         },
         ..Job::default()
     };
+    let at_once = browser.jobs();
+    let browser = runtime.block_on(async { Browser::new(browser) })?.logged_in(login.clone());
     let (visits, other_scheme) = runtime.block_on(async {
-        let at_once = browser.jobs();
-        let browser = Browser::new(browser)?.logged_in(login.clone());
         let (mut loading, mut other) =
             (pin!(loads(&browser, &job, at_once, is_anonymous)), pin!(other_scheme(&browser, entry)));
         anyhow::Ok(tokio::select! {
@@ -115,7 +117,8 @@ pub fn audit(
         allow_unreachable: &options.allow_unreachable,
         other_scheme: other_scheme.as_ref(),
     };
-    let mut audit = Audit::of(visits, &context).context("no page loaded")?;
+    let (audit, ()) = rayon::join(|| Audit::of(visits, &context), || drop(browser));
+    let mut audit = audit.context("no page loaded")?;
     audit.changes = baseline.map(|baseline| baseline.changes(&audit)).transpose()?;
     Ok(audit)
 }
@@ -125,8 +128,7 @@ pub fn audit(
 async fn other_scheme(browser: &Browser, entry: &str) -> Option<Visit> {
     let url = Url::parse(&browser::first_url(entry)).ok().filter(|url| url.port().is_none())?;
     let entry = format!("{}://{}/", if url.scheme() == "https" { "http" } else { "https" }, url.host_str()?);
-    // Until then the cores are busy.
-    browser.until(|found| found.page).await;
+    let _ = timeout(OTHER_SCHEME_DELAY, browser.until(|found| found.no_early_dialog || found.end)).await;
     let probe = Probe { arrival_only: true, ..Probe::default() };
     browser.visit(Job { entry, block: vec!["*".into()], probe, ..Job::default() }).await.ok()
 }
