@@ -18,7 +18,7 @@ permissions:
 
 env:
   TRACKHOUND_GIT: ${{ vars.TRACKHOUND_GIT }}
-  TRACKHOUND_TAG: v0.2.2
+  TRACKHOUND_TAG: v0.2.3
   SITE: ${{ vars.SITE }}
 
 jobs:

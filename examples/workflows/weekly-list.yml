@@ -16,7 +16,7 @@ concurrency: weekly-list
 
 env:
   TRACKHOUND_GIT: ${{ vars.TRACKHOUND_GIT }}
-  TRACKHOUND_TAG: v0.2.2
+  TRACKHOUND_TAG: v0.2.3
 
 jobs:
   update:
