@@ -134,7 +134,8 @@ const rows = options.latency
   .split(",")
   .flatMap((latency) => contenders.map((name) => ({ name, latency, runs: [] })));
 for (let round = 1; round <= Number(options.repeats); round++) {
-  for (const { name, latency, runs } of rows) {
+  // No contender always follows the same one.
+  for (const { name, latency, runs } of round % 2 ? rows : rows.toReversed()) {
     clearOut();
     const run = await measure(commands[name], { server: options.server, web, latency, scratch });
     if (commands[name][0] === options.trackhound) requireEverySite(out);
