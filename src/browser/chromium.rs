@@ -84,14 +84,14 @@ impl Chromium {
         flags.extend(options.no_sandbox.then(|| "--no-sandbox".into()));
         let (process, cdp) = Process::start(program, &flags, !options.no_sandbox)?;
 
-        let Ok(Ok(about)) =
-            timeout(PATIENCE, cdp.send(BROWSER, "Browser.getVersion", json!({})).value()).await
-        else {
+        let about = cdp.send(BROWSER, "Browser.getVersion", json!({})).value();
+        let attaching = cdp.send(BROWSER, "Target.setAutoAttach", auto_attach(true));
+        let Ok(Ok(about)) = timeout(PATIENCE, about).await else {
             // Its last words may still be in the pipe.
             sleep(Duration::from_millis(100)).await;
             bail!(failed_start(program, &process.log()));
         };
-        cdp.send(BROWSER, "Target.setAutoAttach", auto_attach(true)).value().await?;
+        attaching.value().await?;
         let plain = |key: &str| about[key].as_str().unwrap_or_default().replace("HeadlessChrome", "Chrome");
         let version = plain("product");
         let mut watchdog = JoinSet::new();

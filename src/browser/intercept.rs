@@ -1,5 +1,7 @@
 //! Decides the requests that the browser holds for us.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -10,7 +12,7 @@ use crate::visit::Kind;
 
 impl Watch {
     /// Blocks by the job's rules, and logs in to the proxy.
-    pub(super) fn request_paused(&self, method: &str, event: &Event) -> Option<()> {
+    pub(super) fn request_paused(self: &Arc<Self>, method: &str, event: &Event) -> Option<()> {
         let paused: Value = event.params()?;
         let id = &paused["requestId"];
         if method == "authRequired" {
@@ -31,9 +33,10 @@ impl Watch {
         }
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let (frame, kind) = (text(&paused["frameId"]), Kind::from_devtools(&text(&paused["resourceType"])));
+        let request = text(&paused["networkId"]);
         let state = &mut *self.state();
         if let Some(body) = Sent::deserialize(&paused["request"]).ok().and_then(|sent| sent.body()) {
-            state.requests.body(&text(&paused["networkId"]), body, &mut state.room);
+            state.requests.body(&request, body, &mut state.room);
         }
         // A picture that a service worker passes on is recorded as one, so its rule is for pictures.
         let is_picture = text(&paused["request"]["headers"]["Accept"]).starts_with("image/");
@@ -56,7 +59,14 @@ impl Watch {
                 json!({ "requestId": id, "errorReason": "BlockedByClient" }),
             );
         } else {
-            self.cdp.send(event.session, "Fetch.continueRequest", json!({ "requestId": id }));
+            let reply = self.cdp.send(event.session, "Fetch.continueRequest", json!({ "requestId": id }));
+            let watch = self.clone();
+            self.runtime.spawn(async move {
+                if reply.value().await.is_err() {
+                    watch.state().requests.dropped(&request);
+                    watch.changed.notify_waiters();
+                }
+            });
         }
         Some(())
     }

@@ -76,6 +76,8 @@ struct Chain {
     received: Vec<(u16, Headers)>,
     mime: String,
     body: Vec<u8>,
+    /// Whether it ended while the browser held it for us, of which no event tells once its page has gone.
+    is_dropped: bool,
 }
 
 #[derive(Default)]
@@ -307,11 +309,19 @@ impl Requests {
         self.hops.iter().any(|hop| hop.request.response.is_some())
     }
 
-    /// Whether each request since there were `count` has had its last answer from the server.
+    pub fn dropped(&mut self, id: &str) {
+        if let Some(chain) = self.chain(id) {
+            chain.is_dropped = true;
+        }
+    }
+
+    /// Whether each request since there were `count` has had its last answer from the server, or will get none.
     pub fn all_answered(&self, count: usize) -> bool {
         let mut later =
             self.chains.values().filter(|chain| chain.hops.last().is_some_and(|&hop| hop >= count));
-        later.all(|chain| chain.received.last().is_some_and(|(status, _)| !(300..400).contains(status)))
+        later.all(|chain| {
+            chain.is_dropped || chain.received.last().is_some_and(|(status, _)| !(300..400).contains(status))
+        })
     }
 
     /// Whether the top frame is waiting for another document.
