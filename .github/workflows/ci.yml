@@ -17,7 +17,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5
         with:
-          node-version: 22
+          node-version: 26
           package-manager-cache: false
       - name: Let Chromium's sandbox make its namespaces
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
@@ -26,5 +26,5 @@ jobs:
         run: |
           node=$(dirname "$(dirname "$(command -v node)")")
           docker run --rm --init --security-opt seccomp=unconfined --security-opt apparmor=unconfined \
-            --volume "$node:/opt/node:ro" --volume "$PWD:/src" --workdir /src rust:1.95-bookworm \
+            --volume "$node:/opt/node:ro" --volume "$PWD:/src" --workdir /src rust:1.100-bookworm \
             sh -c 'export PATH="/opt/node/bin:$PATH" && rustup component add clippy rustfmt && .ci/run'

@@ -131,7 +131,7 @@ fn key_by_key(texts: &[&str]) -> Option<usize> {
     texts.iter().position(|text| {
         for word in text.split(|c: char| !c.is_ascii_alphanumeric()) {
             keys.next_if(|&key| {
-                word.strip_prefix("key").unwrap_or(word).as_bytes() == [key]
+                word.trim_prefix("key").as_bytes() == [key]
                     || word.parse().is_ok_and(|code: u8| code.to_ascii_lowercase() == key)
             });
         }

@@ -105,7 +105,7 @@ impl Private {
     pub fn hide<'a>(&self, url: &'a str, kind: Kind) -> Cow<'a, str> {
         let address = without_query(url);
         let path = shown::path_of(address);
-        let hidden: SmallVec<[_; 12]> =
+        let hidden: SmallVec<_, 12> =
             shape::segments(path).map(|segment| self.segment(segment, kind)).collect();
         if hidden.iter().all(|segment| matches!(segment, Cow::Borrowed(_))) {
             return url.into();

@@ -126,7 +126,7 @@ fn parse(text: &str, because: impl Fn(&str) -> String) -> Result<Vec<Exception>>
     let mut section = String::new();
     let mut exceptions = Vec::new();
     for (index, line) in text.lines().map(str::trim).enumerate() {
-        if let Some(name) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+        if let Some(name) = line.strip_circumfix('[', ']') {
             section = format!(" ({name})");
             continue;
         }

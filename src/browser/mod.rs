@@ -140,7 +140,7 @@ impl Browser {
             Visit { first_url: first_url(&job.entry), job, observer, started, ..Visit::default() };
 
         let rules = (!visit.job.block.is_empty()).then(|| Matcher::new(&visit.job.block));
-        let no_sockets = rules.as_ref().map_or(Vec::new(), |rules| sockets::barred_hosts(&visit, rules));
+        let no_sockets = rules.as_ref().map_or_default(|rules| sockets::barred_hosts(&visit, rules));
         let route = self.routes.open(&visit.first_url, visit.job.is_listed(), &no_sockets).await;
         let watch = Arc::new(Watch {
             cdp: chromium.cdp.clone(),

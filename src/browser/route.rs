@@ -190,7 +190,7 @@ impl Route {
 
     /// What the connections have carried, as a pcap file; nothing unless they are tapped.
     pub fn wire(&self) -> Vec<u8> {
-        self.tap.as_ref().map_or(Vec::new(), |tap| tap.pcap(|host| self.guard.as_ref()?.address(host)))
+        self.tap.as_ref().map_or_default(|tap| tap.pcap(|host| self.guard.as_ref()?.address(host)))
     }
 
     /// Why we did not connect to a host, where the browser cannot know.

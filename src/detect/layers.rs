@@ -65,7 +65,7 @@ fn peel_base64(run: &str, depth: usize, out: &mut String) -> bool {
             b'_' => b'/',
             other => *other,
         };
-        LENIENT.decode(whole.iter().map(standard).collect::<SmallVec<[_; 32]>>()).unwrap_or_default()
+        LENIENT.decode(whole.iter().map(standard).collect::<SmallVec<_, 32>>()).unwrap_or_default()
     };
     let start = decode(&run[..run.len().min(32)]);
     let is_layer = is_text(&start) || is_gzip(&start) || is_zlib(&start);

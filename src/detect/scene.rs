@@ -119,7 +119,7 @@ impl<'a> Scene<'a> {
         };
         for request in &visit.requests {
             let scripts = request.initiators.iter().filter(|_| !is_policy_report(request));
-            let stack: SmallVec<[_; 8]> = scripts.map(|script| without_query(script)).collect();
+            let stack: SmallVec<_, 8> = scripts.map(|script| without_query(script)).collect();
             let passed = stack
                 .iter()
                 .take(stack.len().saturating_sub(1))

@@ -132,7 +132,7 @@ pub(super) struct ScriptUse {
 
 /// A set of sites or of APIs, in order.
 #[derive(Default)]
-pub(super) struct Numbers(SmallVec<[u32; 2]>);
+pub(super) struct Numbers(SmallVec<u32, 2>);
 
 impl Numbers {
     /// Whether the number is new.

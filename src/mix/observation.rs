@@ -126,7 +126,7 @@ fn from_sheet(sheet: &Sheet) -> Result<Vec<Transmission>> {
 
 fn round_number(cell: &str) -> Result<Option<u64>> {
     // Data frames write the whole numbers of a column with gaps as 1.0.
-    let number = || cell.strip_suffix(".0").unwrap_or(cell).parse();
+    let number = || cell.trim_suffix(".0").parse();
     (!cell.is_empty())
         .then(number)
         .transpose()

@@ -88,7 +88,7 @@ pub fn recrawl(store: &Store, analysis: &Analysis, mut crawler: Crawler, scope: 
 /// The hosts of a DNS list that are named as web sites are.
 fn possible_sites(list: &List) -> impl Iterator<Item = &str> {
     let hosts: BTreeSet<_> = list.rules.iter().flat_map(|rule| &rule.dns_hosts).map(String::as_str).collect();
-    hosts.into_iter().filter(|host| host.strip_prefix("www.").unwrap_or(host) == domain_of_host(host))
+    hosts.into_iter().filter(|host| host.trim_prefix("www.") == domain_of_host(host))
 }
 
 fn front_page(host: &str) -> Job {

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 pub struct Headers {
     text: String,
     /// Where each name and each value ends.
-    ends: SmallVec<[[usize; 2]; 4]>,
+    ends: SmallVec<[usize; 2], 4>,
 }
 
 impl Headers {

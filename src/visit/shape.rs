@@ -97,7 +97,7 @@ fn segment(name: &str, least: Token) -> Cow<'_, str> {
         return "*".into();
     }
     let (stem, extension) = split_extension(name);
-    let mut parts: SmallVec<[_; 8]> =
+    let mut parts: SmallVec<_, 8> =
         tokens(stem).map(|range| (classify(&stem[range.clone()]), range)).collect();
     // Short numbers in a row are a version, an IP address or a position.
     if parts.iter().filter(|(token, _)| *token == Token::Number).count() > 1 {

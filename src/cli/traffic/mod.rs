@@ -90,8 +90,7 @@ impl Traces {
         say(&format!("Read {traces}, with {pages}, in {:.1} s.", start.elapsed().as_secs_f64()));
 
         for name in &self.page {
-            let example =
-                set.pages.first().map_or(String::new(), |page| format!("; the first is {:?}", page.name));
+            let example = set.pages.first().map_or_default(|page| format!("; the first is {:?}", page.name));
             ensure!(set.pages.iter().any(|page| page.name == *name), "there is no page {name:?}{example}");
         }
         set.keep_pages(|_, page| self.page.is_empty() || self.page.contains(&page.name));

@@ -49,13 +49,13 @@ pub fn entry(text: &str) -> Result<String, NoSite> {
     match scheme(text) {
         Some(scheme) if ["http", "https"].contains(&&*scheme.to_lowercase()) => Ok(parse(text)?.into()),
         Some(_) => Err(NoSite::UnknownScheme),
-        None => bare(text.strip_prefix("//").unwrap_or(text)),
+        None => bare(text.trim_prefix("//")),
     }
 }
 
 /// What two entries share if they ask for the same page.
 pub(super) fn identity(entry: &str) -> String {
-    let rest = entry.strip_prefix("https://").unwrap_or(entry);
+    let rest = entry.trim_prefix("https://");
     rest.strip_suffix('/').filter(|host| !host.contains('/')).unwrap_or(rest).to_owned()
 }
 
@@ -71,7 +71,7 @@ fn parse(text: &str) -> Result<Url, NoSite> {
     if !url.username().is_empty() || url.password().is_some() {
         return Err(NoSite::Login);
     }
-    if let Some(name) = url.domain().map(|name| name.strip_suffix('.').unwrap_or(name).to_owned()) {
+    if let Some(name) = url.domain().map(|name| name.trim_suffix('.').to_owned()) {
         let in_label = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
         let is_label = |label: &str| (1..64).contains(&label.len()) && label.chars().all(in_label);
         // A scheme written twice leaves the second as the host.

@@ -20,8 +20,7 @@ pub fn write_evaluation(out: &mut dyn Write, evaluation: &Evaluation, format: Fo
         Tuning::BestOfGrid => ", at the grid's best on the test folds, which flatters it",
         Tuning::Fixed => ", at fixed parameters",
     });
-    let scenario =
-        evaluation.scenario.map_or(String::new(), |scenario| format!("; scenario {}", name(scenario)));
+    let scenario = evaluation.scenario.map_or_default(|scenario| format!("; scenario {}", name(scenario)));
     let method =
         format!("{} features, {}{tuning}{scenario}", name(evaluation.features), name(evaluation.classifier));
     let title = match evaluation.experiment {
