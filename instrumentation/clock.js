@@ -14,8 +14,11 @@
 function clock({ apply, construct, bare, describe, overrides }, announce) {
   /** Timers known at once, and run early. A storm of more is left to real time. */
   const [MOST_TIMERS, MOST_RUNS] = [4000, 10000];
-  /** Stops in one realm for animation frames, idle periods, timers' background work, new time-outs and yields. */
-  const allowed = { frames: 24, idle: 24, work: 40, guards: 60, yields: 50 };
+  /**
+   * Stops in one realm for animation frames, idle periods, timers' background work, such work that
+   * follows no timer or answer, new time-outs and yields.
+   */
+  const allowed = { frames: 24, idle: 24, work: 40, moreWork: 50, guards: 60, yields: 50 };
   /** A shorter timer is no time-out for an answer. */
   const SHORTEST_GUARD = 250;
   /** A length that has stopped so many skips for nothing is a poller's. */
@@ -87,10 +90,10 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
   /**
    * @param {boolean} byTimer whether a timer has been run early since the last look
    * @param {boolean} byAnswer whether an answer has come
-   * @returns {number | null} how long to wait for the work that this has set off, if any
+   * @returns {number | null} how long to wait for the work that has begun since, if any
    */
   function takeWork(byTimer, byAnswer) {
-    const isWorking = byTimer ? started.work && allowed.work-- > 0 : byAnswer && workingUntil > 0;
+    const isWorking = byTimer ? started.work && allowed.work-- > 0 : workingUntil > 0 && (byAnswer || allowed.moreWork-- > 0);
     const wait = byTimer ? WORK_MS : max(0, ceil(workingUntil - realNow()));
     started.work = false;
     workingUntil = 0;

@@ -250,6 +250,12 @@ fn time_out_does_not_beat_background_work_on_an_answer() {
         ("cookies", after_answer("for (let i = 0; i < 8; i++) await cookieStore.delete('a')")),
         ("caches", after_answer("for (let i = 0; i < 8; i++) await caches.delete('a')")),
         (
+            "long",
+            after_answer(
+                "for (const end = Date.now() + 250; Date.now() < end;) await cookieStore.delete('a')",
+            ),
+        ),
+        (
             "idle",
             after_answer("for (let i = 0; i < 8; i++) await new Promise((go) => requestIdleCallback(go))"),
         ),
