@@ -46,7 +46,7 @@ use self::chromium::Chromium;
 pub use self::login::Login;
 pub use self::options::Options;
 use self::outcome::Failure;
-pub(crate) use self::process::QUEUE_LOGIN;
+pub(crate) use self::process::{QUEUE_LOGIN, schedule_in_batches};
 pub use self::route::Proxy;
 use self::route::Routes;
 use self::tab::Tab;

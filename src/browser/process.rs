@@ -80,11 +80,18 @@ pub fn time_zone() -> String {
 /// The browser's processes pass each other thousands, which are cheaper to take several at a time.
 pub fn schedule_in_batches() {
     #[cfg(target_os = "linux")]
-    // SAFETY: zeroes are a valid `sched_param`, and the call only reads it.
+    // SAFETY: zeroes are a valid `sched_attr`, and neither call goes past its size.
     unsafe {
-        use nix::libc::{SCHED_BATCH, SCHED_OTHER, sched_getscheduler, sched_setscheduler};
-        if sched_getscheduler(0) == SCHED_OTHER {
-            sched_setscheduler(0, SCHED_BATCH, &std::mem::zeroed());
+        use nix::libc::{
+            SCHED_BATCH, SCHED_OTHER, SYS_sched_getattr, SYS_sched_setattr, sched_attr, syscall,
+        };
+        /// In place of about 1.5 ms, from Linux 6.12 on. It stays well under what a page is given to become quiet.
+        const TURN_NANOSECONDS: u64 = 8_000_000;
+        let mut how: sched_attr = std::mem::zeroed();
+        let is_known = syscall(SYS_sched_getattr, 0, &raw mut how, size_of::<sched_attr>(), 0) == 0;
+        if is_known && how.sched_policy == SCHED_OTHER as u32 {
+            (how.sched_policy, how.sched_runtime) = (SCHED_BATCH as u32, TURN_NANOSECONDS);
+            syscall(SYS_sched_setattr, 0, &raw const how, 0);
         }
     }
 }

@@ -13,6 +13,7 @@ mod visitor;
 pub use crawler::{Crawler, CrawlerOptions};
 
 /// The browser does the work; this process mostly waits.
-fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()
+pub(crate) fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    runtime.worker_threads(2).on_thread_start(crate::browser::schedule_in_batches).enable_all().build()
 }

@@ -71,7 +71,7 @@ pub fn audit(
         let model = own_model.map_or_else(Model::shipped, Ok)?;
         anyhow::Ok((fingerprint(model.to_json()?), model))
     });
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let runtime = crate::crawl::runtime()?;
     let login = match &options.cookies {
         Some(path) => Login::read(path, entry)?,
         None if options.headed => {
