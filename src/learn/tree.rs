@@ -1,7 +1,6 @@
 //! A decision tree that can be stored, read and explained, grown by smartcore and pruned here.
 //!
-//! smartcore's classifier mis-splits tied values, which binary columns always are. Its regressor on
-//! classes 0 and 1 is right, orders splits as Gini impurity does, and has probabilities for leaves.
+//! Its regressor on classes 0 and 1 orders splits as Gini impurity does, and has probabilities for leaves.
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -62,18 +61,21 @@ pub struct Pruning {
 }
 
 /// A node as smartcore serialises it, which is the only way to read one.
-#[derive(Default, Deserialize)]
-struct Grown {
-    split_feature: usize,
-    split_value: Option<f64>,
-    true_child: Option<usize>,
-    false_child: Option<usize>,
+#[derive(Deserialize)]
+enum Grown {
+    /// Its other child comes right after the true one.
+    Inner {
+        split_feature: usize,
+        split_value: f64,
+        true_child: usize,
+    },
+    Leaf {},
 }
 
 impl Tree {
     /// Grows and prunes a tree that predicts the probability of class 1.
     pub fn fit(data: &Dataset, pruning: &Pruning) -> Result<Self> {
-        let mut grown = vec![Grown::default()];
+        let mut grown = vec![Grown::Leaf {}];
         if data.rows.len() > 1 && !data.columns.is_empty() {
             let values = data.matrix()?;
             let (classes, weights) = data.targets();
@@ -107,19 +109,14 @@ impl Tree {
         let value = if weight > 0.0 { positive / weight } else { 0.0 };
         let (at, as_leaf) = (self.0.len(), positive * (1.0 - value) + leaf_cost);
         self.0.push(Node { value: rounded(value), weight: rounded(weight), split: None });
-        let Grown {
-            split_feature: column,
-            split_value: Some(limit),
-            true_child: Some(under),
-            false_child: Some(over),
-        } = grown[from]
+        let Grown::Inner { split_feature: column, split_value: limit, true_child: under } = grown[from]
         else {
             return as_leaf;
         };
         let (lows, highs) = rows.into_iter().partition(|&row| f64::from(data.rows[row][column]) <= limit);
         let low_cost = self.adopt(grown, under, data, lows, leaf_cost);
         let high = self.0.len();
-        let cost = low_cost + self.adopt(grown, over, data, highs, leaf_cost);
+        let cost = low_cost + self.adopt(grown, under + 1, data, highs, leaf_cost);
         if cost < as_leaf {
             self.0[at].split = Some(Split { column, threshold: (limit as f32).next_up(), low: at + 1, high });
         } else {
