@@ -16,6 +16,9 @@ pub const QUEUE_LOGIN: &str = "TRACKHOUND_QUEUE_LOGIN";
 /// Lines of the browser's standard error that are kept, to explain a failed start.
 const LOG_LINES: usize = 40;
 
+/// A full browser would refuse third-party cookies in every visit, since their profiles are private ones.
+const PREFERENCES: &str = r#"{"profile":{"cookie_controls_mode":0}}"#;
+
 /// A running browser. Dropping it ends the browser and removes the profile.
 pub struct Process {
     child: Mutex<Child>,
@@ -25,8 +28,7 @@ pub struct Process {
 
 impl Process {
     pub fn start(program: &Path, flags: &[String], sandbox: bool) -> Result<(Self, Connection)> {
-        let profile = tempfile::Builder::new().prefix("trackhound-").tempdir();
-        let profile = profile.context("cannot make a temporary folder for the browser's profile")?;
+        let profile = new_profile().context("cannot make a temporary folder for the browser's profile")?;
         let (commands, to_browser) = pipe()?;
         let (from_browser, replies) = pipe()?;
         let (log_reader, log_writer) = pipe()?;
@@ -68,6 +70,14 @@ impl Process {
             nix::sys::signal::killpg(nix::unistd::Pid::from_raw(self.id() as i32), nix::sys::signal::SIGKILL);
         let _ = self.child.lock().unwrap().kill();
     }
+}
+
+fn new_profile() -> std::io::Result<TempDir> {
+    let profile = tempfile::Builder::new().prefix("trackhound-").tempdir()?;
+    let own = profile.path().join("Default");
+    std::fs::create_dir(&own)?;
+    std::fs::write(own.join("Preferences"), PREFERENCES)?;
+    Ok(profile)
 }
 
 /// The browser's time zone. Few people live in "UTC", so a machine that does shows a place with the same clock.
@@ -137,7 +147,10 @@ fn command(
     // Chromium's sandbox does not start for root.
     if sandbox && geteuid().is_root() {
         let user = User::from_name("nobody")?.context("there is no user `nobody` to run the browser as")?;
-        nix::unistd::chown(profile, Some(user.uid), Some(user.gid))?;
+        // The folder goes last, so that the user cannot swap in a link meanwhile.
+        for entry in walkdir::WalkDir::new(profile).contents_first(true) {
+            nix::unistd::chown(entry?.path(), Some(user.uid), Some(user.gid))?;
+        }
         command.uid(user.uid.as_raw()).gid(user.gid.as_raw()).env("HOME", profile).current_dir("/");
     }
     Ok(command)

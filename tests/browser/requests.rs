@@ -1,12 +1,12 @@
 //! Requests are recorded whole.
 
 use axum::extract::WebSocketUpgrade;
-use axum::response::Redirect;
+use axum::response::{Html, Redirect};
 use trackhound::browser::Options;
 
 use trackhound::visit::{Job, Kind, Visit};
 
-use crate::crawled::{Facts, crawl, visit, visit_for, visit_with};
+use crate::crawled::{Facts, crawl, full_browser, visit, visit_for, visit_with};
 use crate::support::{Pages, Web};
 
 #[test]
@@ -54,6 +54,16 @@ fn each_hop_of_a_redirect_is_a_request_with_its_own_cookies() {
     assert_eq!(second.redirected_from.as_deref(), Some("https://a.test/pixel"));
     assert_eq!((first.headers.get("cookie"), second.headers.get("cookie")), (None, Some("uid=7")));
     assert_eq!(second.initiators, ["https://site.test/"]);
+}
+
+#[test]
+fn a_full_browser_takes_third_party_cookies_too() {
+    let cookie = [("set-cookie", "uid=7; SameSite=None; Secure")];
+    let frame = "<script>document.cookie = 'own=8; SameSite=None; Secure'; fetch('/seen')</script>";
+    let pages = Pages::new().route("https://t.test/frame", move || async move { (cookie, Html(frame)) });
+    let visit =
+        visit_with("<iframe src=https://t.test/frame></iframe>", pages, &["--browser", &full_browser()]);
+    assert_eq!(visit.request("https://t.test/seen").headers.get("cookie"), Some("uid=7; own=8"));
 }
 
 #[test]
