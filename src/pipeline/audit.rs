@@ -5,9 +5,10 @@ use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
-use futures_util::future::{try_join, try_join3};
+use futures_util::FutureExt;
+use futures_util::future::{join, try_join, try_join3};
 use tokio::sync::{Semaphore, oneshot};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use url::Url;
 
 use crate::audit::{Audit, Baseline, Context, Stage};
@@ -18,7 +19,8 @@ use crate::visit::{Consent, ConsentOutcome, Job, Probe, Status, Visit, fingerpri
 
 /// The other scheme waits for one of the loads to leave the cores, but no longer than this.
 const OTHER_SCHEME_DELAY: Duration = Duration::from_secs(2);
-/// How much longer than the loads the other scheme may take. A firewall never answers for a closed port.
+/// How long it may take, or else how much longer than the loads. A firewall never answers for a closed port.
+const OTHER_SCHEME_TIME: Duration = Duration::from_millis(2500);
 const OTHER_SCHEME_GRACE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -97,15 +99,13 @@ pub fn audit(
     };
     let at_once = browser.jobs();
     let browser = runtime.block_on(async { Browser::new(browser) })?.logged_in(login.clone());
-    let (visits, other_scheme) = runtime.block_on(async {
-        let (mut loading, mut other) =
-            (pin!(loads(&browser, &job, at_once, is_anonymous)), pin!(other_scheme(&browser, entry)));
-        anyhow::Ok(tokio::select! {
-            biased;
-            visits = &mut loading => (visits?, timeout(OTHER_SCHEME_GRACE, other).await.unwrap_or_default()),
-            other = &mut other => (loading.await?, other),
-        })
-    })?;
+    let (loading, loaded) = oneshot::channel::<()>();
+    let visits = async {
+        let _until_done = loading;
+        loads(&browser, &job, at_once, is_anonymous).await
+    };
+    let (visits, other_scheme) =
+        runtime.block_on(try_join(visits, other_scheme(&browser, entry, loaded).map(Ok)))?;
     let (model_hash, model) = reading.join().expect("reading a model does not panic")?;
     let source = options.model.as_ref().and_then(|path| path.file_name()).unwrap_or("built-in".as_ref());
     let context = Context {
@@ -125,12 +125,15 @@ pub fn audit(
 
 /// Asks the entry's host for its front page over HTTP in place of HTTPS, or the other way round. The
 /// entry's own path may be private, and a port of its own has no counterpart.
-async fn other_scheme(browser: &Browser, entry: &str) -> Option<Visit> {
+async fn other_scheme(browser: &Browser, entry: &str, loaded: impl Future) -> Option<Visit> {
     let url = Url::parse(&browser::first_url(entry)).ok().filter(|url| url.port().is_none())?;
     let entry = format!("{}://{}/", if url.scheme() == "https" { "http" } else { "https" }, url.host_str()?);
     let _ = timeout(OTHER_SCHEME_DELAY, browser.until(|found| found.no_early_dialog || found.end)).await;
     let probe = Probe { arrival_only: true, ..Probe::default() };
-    browser.visit(Job { entry, block: vec!["*".into()], probe, ..Job::default() }).await.ok()
+    tokio::select! {
+        visit = browser.visit(Job { entry, block: vec!["*".into()], probe, ..Job::default() }) => visit.ok(),
+        _ = join(sleep(OTHER_SCHEME_TIME), loaded.then(|_| sleep(OTHER_SCHEME_GRACE))) => None,
+    }
 }
 
 /// Rejecting takes longest, so it goes first, and is the ordinary visit if no dialog comes. The load
