@@ -16,9 +16,9 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
   const [MOST_TIMERS, MOST_RUNS] = [4000, 10000];
   /**
    * Stops in one realm for animation frames, idle periods, timers' background work, such work that
-   * follows no timer or answer, new time-outs and yields.
+   * follows no timer or answer, time-outs of a new length and of a familiar one, and yields.
    */
-  const allowed = { frames: 24, idle: 24, work: 40, moreWork: 50, guards: 60, yields: 50 };
+  const allowed = { frames: 24, idle: 24, work: 40, moreWork: 50, guards: 60, moreGuards: 60, yields: 50 };
   /** A shorter timer is no time-out for an answer. */
   const SHORTEST_GUARD = 250;
   /** A length that has stopped so many skips for nothing is a poller's. */
@@ -54,7 +54,9 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
   const timers = bare();
   /** The ids of the sensor's own timers, which a page that clears every id must not reach. */
   const ours = bare();
-  /** How many skips each length of time-out has stopped for nothing. */
+  /** How often each length of time-out has been set. */
+  const uses = bare();
+  /** How many skips each has stopped for nothing. */
   let delays = bare();
   /** The lengths that stop this skip, and those that stopped the last when nothing else did. */
   let [guards, lastGuards] = [bare(), bare()];
@@ -122,7 +124,9 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
    * @param {number} delay
    */
   function noteGuard(delay) {
-    if (delay < SHORTEST_GUARD || (delays[delay] = (delays[delay] ?? 0) + 1) > MOST_IN_VAIN || allowed.guards-- <= 0) return;
+    if (delay < SHORTEST_GUARD || (delays[delay] = (delays[delay] ?? 0) + 1) > MOST_IN_VAIN) return;
+    const isNew = (uses[delay] = (uses[delay] ?? 0) + 1) <= MOST_IN_VAIN;
+    if (allowed[isNew ? 'guards' : 'moreGuards']-- <= 0) return;
     started.guard = guards[delay] = true;
     started.work ||= global.length > 0 || (global.top !== undefined && global.top !== global);
   }
@@ -181,6 +185,7 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
   overrides['Window.requestIdleCallback'] = (native, receiver, args) => {
     started.idle = true;
     if (allowed.idle > 0) askForSkip();
+    else startWork(true);
     return apply(native, receiver, args);
   };
   const isPicture = Object.prototype.isPrototypeOf.bind(global.HTMLImageElement?.prototype ?? bare());

@@ -178,11 +178,16 @@ fn time_out_that_is_used_again_and_again_still_does_not_beat_its_answer() {
             tokio::time::sleep(Duration::from_millis(200)).await;
             ([("content-type", "text/javascript")], "")
         })
+        .page("https://t.test/chatty", "<script>setInterval(() => parent.postMessage(1, '*'), 1000)</script>")
         .page("https://t.test/frame", "<script>onmessage = async ({ data }) => parent.postMessage(data && await fetch('/slow?200') && 1, '*')</script>");
     // The frame gives its first four replies by itself.
     let through_frame =
         six_times("new Promise((go) => { onmessage = go; frames[0].postMessage(n > 3, '*') })");
+    let among_chatter = "document.write('<iframe src=//t.test/chatty></iframe>'); (function poll() { setTimeout(poll, 300) })();
+        setTimeout(() => Promise.race([import('https://t.test/module.js'), new Promise((go) => setTimeout(go, 600))])
+          .then((module) => right(!!module)), 25100)";
     let scripts = [
+        ("chatter", among_chatter.into()),
         ("import", six_times("import('https://t.test/module.js?' + n)")),
         ("frame", format!("document.write('<iframe src=//t.test/frame></iframe>'); {through_frame}")),
         (
@@ -326,6 +331,8 @@ fn what_comes_late_gets_its_own_time_and_gestures() {
             window.done = right; setTimeout(() => frames[0].postMessage(1, '*'), 15000)"),
         ("boxed", "let asked = 0; setTimeout(() => setTimeout(() => right(asked === 1), [10000]), { valueOf: () => ++asked * 15000 })"),
         ("idle", "(function wait(left) { left ? requestIdleCallback(() => wait(left - 1)) : setTimeout(right, 20000) })(20)"),
+        ("often-idle", "for (let n = 0; n < 30; n++) setTimeout(() => requestIdleCallback(() => {}), n * 500);
+            setTimeout(() => requestIdleCallback(() => setTimeout(right, 3000)), 25000)"),
         ("task", "scheduler.postTask(right, { delay: 20000 })"),
         ("animation", "const start = performance.now(); (function frame() { performance.now() - start > 25000 ? right() : requestAnimationFrame(frame) })()"),
         ("clears", "setTimeout(() => { for (let id = setTimeout(() => {}) + 5; id--;) clearTimeout(id); setTimeout(right, 20000) }, 500)"),
