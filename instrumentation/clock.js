@@ -29,6 +29,8 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
   const WORK_MS = 40;
   /** How long an event loop that never runs empty is waited for. */
   const DRAIN_MS = 20;
+  /** How often time-outs that are just due go first between two early runs. A page may always have one. */
+  const MOST_TURNS = 4;
 
   const global = /** @type {any} */ (globalThis);
   const { setTimeout: realTimeout, clearTimeout: cancel, navigation, Promise } = global;
@@ -202,8 +204,11 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
     return construct(native, args.length ? args : [realDate() + skipped], target);
   };
 
+  /** When the last of the time-outs that were left to real time is due; 0 once it has had its turn. */
+  let lapsing = 0;
+
   /**
-   * Forgets what real time has run.
+   * Forgets what real time has run, or is about to.
    * @returns {string | undefined} the id of the timer that is due first
    */
   function soonest() {
@@ -213,6 +218,7 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
     for (const id in timers) {
       const timer = timers[id];
       if (timer.realDue <= now && !timer.every) {
+        lapsing = max(lapsing, timer.realDue);
         delete timers[id];
         continue;
       }
@@ -301,6 +307,7 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
   function skip(span, pin, answered, done) {
     const end = skipped + floor(span);
     const ranBefore = runs;
+    let turns = 0;
     told = -Infinity;
     cancel(keeper);
     if (answered) for (const delay in lastGuards) delays[delay] = 0;
@@ -317,11 +324,16 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
       yields = yieldingUntil = 0;
       if (runs === MOST_RUNS && !storm) giveUp();
       const id = storm ? undefined : soonest();
+      if (lapsing && turns++ < MOST_TURNS) {
+        later(nextTask, ceil(lapsing - realNow()));
+        return void (lapsing = 0);
+      }
       const working = takeWork(runs > ranBefore, answered);
       const due = id === undefined ? Infinity : timers[id].due;
       if (!started.request && !started.guard && working === null) {
         if (id !== undefined && due - realNow() <= end) {
           runEarly(id);
+          turns = 0;
           return void later(nextTask, 0);
         }
         const jump = end - skipped;

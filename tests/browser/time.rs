@@ -333,6 +333,10 @@ fn what_comes_late_gets_its_own_time_and_gestures() {
         ("idle", "(function wait(left) { left ? requestIdleCallback(() => wait(left - 1)) : setTimeout(right, 20000) })(20)"),
         ("often-idle", "for (let n = 0; n < 30; n++) setTimeout(() => requestIdleCallback(() => {}), n * 500);
             setTimeout(() => requestIdleCallback(() => setTimeout(right, 3000)), 25000)"),
+        ("nearly-due", "let done = 0; for (let n = 0; n < 8; n++) setTimeout(() => {
+              if (done < n) return;
+              const end = performance.now() + 29.2; setTimeout(() => done++, 30); while (performance.now() < end);
+            }, 12000 + n * 1000); setTimeout(() => right(done === 8), 25000)"),
         ("task", "scheduler.postTask(right, { delay: 20000 })"),
         ("animation", "const start = performance.now(); (function frame() { performance.now() - start > 25000 ? right() : requestAnimationFrame(frame) })()"),
         ("clears", "setTimeout(() => { for (let id = setTimeout(() => {}) + 5; id--;) clearTimeout(id); setTimeout(right, 20000) }, 500)"),
