@@ -96,7 +96,7 @@ pub fn schedule_in_batches() {
             SCHED_BATCH, SCHED_OTHER, SYS_sched_getattr, SYS_sched_setattr, sched_attr, syscall,
         };
         /// In place of about 1.5 ms, from Linux 6.12 on. It stays well under what a page is given to become quiet.
-        const TURN_NANOSECONDS: u64 = 8_000_000;
+        const TURN_NANOSECONDS: u64 = 4_000_000;
         let mut how: sched_attr = std::mem::zeroed();
         let is_known = syscall(SYS_sched_getattr, 0, &raw mut how, size_of::<sched_attr>(), 0) == 0;
         if is_known && how.sched_policy == SCHED_OTHER as u32 {
