@@ -48,7 +48,7 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
    * @property {any} args what the page passed
    * @property {{ run: (work: () => number) => number }} caller tells DevTools who set it
    * @property {number} due on the page's clock
-   * @property {number} realDue when the real timer fires next
+   * @property {number} realDue when the real timer fires next; never, for an interval that we have taken over
    * @property {number} every 0 for a timeout
    * @property {number} early the real timer that runs it ahead of time
    */
@@ -197,6 +197,12 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
     if (isPicture(receiver)) apply(addEventListener, receiver, ['load', startDecoding]);
     return apply(native, receiver, args);
   };
+  /** Whether the next answer may be one that the browser goes on to store. */
+  let isCaching = false;
+  overrides['Cache.add'] = overrides['Cache.addAll'] = (native, receiver, args) => {
+    isCaching = true;
+    return apply(native, receiver, args);
+  };
   overrides['Performance.now'] = (native, receiver) => apply(native, receiver, []) + skipped;
   overrides['Date.now'] = () => realDate() + skipped;
   overrides['Date.constructor'] = (native, target, args) => {
@@ -238,7 +244,12 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
     const timer = timers[id];
     skipped += max(0, ceil(timer.due - realNow() - skipped));
     runs++;
-    if (timer.every) {
+    if (timer.every >= SHORTEST_GUARD) {
+      // Its real ticks would come between ours, and before the answers that it checks for.
+      cancel(+id);
+      timer.realDue = Infinity;
+      timer.due = max(timer.due + max(timer.every, shortest()), realNow() + skipped + SHORTEST_TIMER);
+    } else if (timer.every) {
       timer.due += max(timer.every, shortest());
     } else {
       cancel(+id);
@@ -249,12 +260,13 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
   }
 
   let keeper = 0;
-  /** Between skips, timeouts that were set before one are due sooner than their real timers know. */
+  /** Between skips, timers that were set before one are due sooner than their real timers know. */
   function keepOrder() {
     let first;
     for (const id in timers) {
       const { due, realDue, every } = timers[id];
-      const isAhead = !every && realDue > realNow() + 1 && due - skipped < realDue - 4;
+      const isOurs = storm ? realDue === Infinity : !every || every >= SHORTEST_GUARD;
+      const isAhead = isOurs && realDue > realNow() + 1 && due - skipped < realDue - 4;
       if (isAhead && (first === undefined || due < timers[first].due)) first = id;
     }
     if (first === undefined) return;
@@ -311,6 +323,8 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
     told = -Infinity;
     cancel(keeper);
     if (answered) for (const delay in lastGuards) delays[delay] = 0;
+    if (answered && isCaching) startWork(true);
+    isCaching &&= !answered;
     pinned = pin && navigation !== undefined && global.top === global;
     if (pinned) apply(addEventListener, navigation, ['navigate', stayPut]);
     step = () => {
@@ -322,7 +336,7 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
         return void (yieldingUntil = 0);
       }
       yields = yieldingUntil = 0;
-      if (runs === MOST_RUNS && !storm) giveUp();
+      if (runs >= MOST_RUNS && !storm) giveUp();
       const id = storm ? undefined : soonest();
       if (lapsing && turns++ < MOST_TURNS) {
         later(nextTask, ceil(lapsing - realNow()));
@@ -345,7 +359,7 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
       lastGuards = started.request ? bare() : guards;
       guards = bare();
       started.request = started.guard = pinned = false;
-      if (!storm) keepOrder();
+      keepOrder();
       done(skipped - end + floor(span), id === undefined ? -1 : max(0, due - realNow() - skipped), working);
     };
     if (span) nextTask();

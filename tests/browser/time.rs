@@ -208,7 +208,7 @@ fn work_on_a_heartbeats_answer_is_done_before_time_moves_on() {
         const work = () => new Promise((go) => { worker.onmessage = go; worker.postMessage(1) });";
     // While it works on an answer, the frame has no timer.
     let poller = "(function poll(left) { left ? setTimeout(() => fetch('/beat').then(work).then(() => poll(left - 1)), 3000) : right() })(8)";
-    let pages = Pages::new()
+    let pages = slow()
         .route("https://t.test/beat", || async { "{}" })
         .page("https://t.test/frame", format!("<script>{HIT}{RACE}{WORKER}{poller}</script>"))
         .route("https://t.test/unstored", || async {
@@ -236,6 +236,10 @@ fn work_on_a_heartbeats_answer_is_done_before_time_moves_on() {
         ("yields", beating("for (let i = 0; i < 3; i++) await new Promise((go) => setTimeout(go, 3))")),
         ("many", format!("{WORKER} const {{ port1 }} = new MessageChannel(); let beats = 0;
             (function beat() {{ ++beats < 45 ? fetch('https://t.test/beat').then(() => (port1.postMessage(1), setTimeout(beat, 100))) : race(work) }})()")),
+        // The visit outlasts several of the interval's real periods.
+        ("slow", "let sent = 0, done = 0; const beats = setInterval(async () => {
+            if (done < sent || sent === 8) return right(done === 8), clearInterval(beats);
+            await fetch('https://t.test/slow?400', { method: 'POST', body: ++sent }); done++ }, 2000)".into()),
         ("blob", beating("await answer.blob()")),
         ("messages", beating("for (let i = 0; i < 12; i++) await new Promise((go) => { onmessage = go; postMessage(1) })")),
         ("tasks", beating("for (let i = 0; i < 12; i++) await scheduler.postTask(() => { for (const end = Date.now() + 1; Date.now() < end;); })")),

@@ -269,7 +269,8 @@ impl Requests {
         let is_whole = how != Reading::Stream && meant.len() == 1;
         for id in meant {
             if let Some(hop) = self.last_hop(&id).filter(|_| how == Reading::Stored) {
-                hop.news = News::Other;
+                // It passes through one more process, which takes as long as code may.
+                hop.news = News::Code;
             }
             self.waiting.entry(id).and_modify(|waiting| waiting.read(is_whole));
         }
