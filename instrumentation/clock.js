@@ -167,6 +167,8 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
   const setOnce = (overrides['Window.setTimeout'] = set(false));
   overrides['Window.setInterval'] = set(true);
   overrides['Window.clearTimeout'] = overrides['Window.clearInterval'] = (native, receiver, args) => {
+    if (receiver && receiver !== global) return apply(native, receiver, args);
+    if (args.length && typeof args[0] === 'object') args[0] = +args[0];
     const id = args.length && (typeof args[0] === 'number' || typeof args[0] === 'string') ? args[0] : 0;
     if (ours[id]) return undefined;
     if (timers[id]?.early) cancel(timers[id].early);
@@ -248,7 +250,7 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
       // Its real ticks would come between ours, and before the answers that it checks for.
       cancel(+id);
       timer.realDue = Infinity;
-      timer.due = max(timer.due + max(timer.every, shortest()), realNow() + skipped + SHORTEST_TIMER);
+      timer.due = max(timer.due + timer.every, realNow() + skipped + SHORTEST_TIMER);
     } else if (timer.every) {
       timer.due += max(timer.every, shortest());
     } else {

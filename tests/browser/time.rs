@@ -341,6 +341,9 @@ fn what_comes_late_gets_its_own_time_and_gestures() {
               if (done < n) return;
               const end = performance.now() + 29.2; setTimeout(() => done++, 30); while (performance.now() < end);
             }, 12000 + n * 1000); setTimeout(() => right(done === 8), 25000)"),
+        ("countdown", "for (let n = 0; n < 4; n++) setInterval(() => {}, 50); let left = 100; setInterval(() => --left || right(), 250)"),
+        ("boxed-id", "let ticks = 0; const id = setInterval(() => ++ticks === 3 && clearInterval({ valueOf: () => id }), 3000);
+            setTimeout(() => right(ticks === 3), 25000)"),
         ("task", "scheduler.postTask(right, { delay: 20000 })"),
         ("animation", "const start = performance.now(); (function frame() { performance.now() - start > 25000 ? right() : requestAnimationFrame(frame) })()"),
         ("clears", "setTimeout(() => { for (let id = setTimeout(() => {}) + 5; id--;) clearTimeout(id); setTimeout(right, 20000) }, 500)"),
