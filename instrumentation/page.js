@@ -1,7 +1,7 @@
 /* exported page */
 
 /**
- * What the crawler asks of the top document, in a world of its own that the page cannot reach.
+ * What the crawler asks of a document, in a world of its own that the page cannot reach.
  */
 function page() {
   /** @returns {Promise<void>} after the next frame, or soon anyway */

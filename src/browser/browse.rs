@@ -121,6 +121,7 @@ impl Tab {
             visit.storage.append(&mut self.page("storage").await?.unwrap_or_default());
             if self.watch.probe.session_keys {
                 visit.session_keys.append(&mut self.page("sessionKeys").await?.unwrap_or_default());
+                self.keep_storage_of_frames(visit).await;
             }
         }
         Ok(())

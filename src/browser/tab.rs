@@ -164,11 +164,9 @@ impl Tab {
             .map_err(|_| Failure::stuck())
     }
 
-    /// Calls a method of `instrumentation/page.js`, with the arguments that follow its name.
+    /// Calls a [`page_method`] in the top frame.
     pub async fn page<T: DeserializeOwned>(&self, method: &str) -> Result<Option<T>, Failure> {
-        let arguments = if method.ends_with(')') { "" } else { "()" };
-        self.call(&format!("() => ({})().{method}{arguments}", include_str!("../../instrumentation/page.js")))
-            .await
+        self.call(&page_method(method)).await
     }
 
     /// For before the page is left, which is when many trackers send. The renderer forgets a posted
@@ -213,6 +211,13 @@ impl Tab {
         }
         Ok(())
     }
+}
+
+/// A function for [`Tab::call_in`] that calls a method of `instrumentation/page.js`, with the arguments
+/// that follow its name.
+pub fn page_method(method: &str) -> String {
+    let arguments = if method.ends_with(')') { "" } else { "()" };
+    format!("() => ({})().{method}{arguments}", include_str!("../../instrumentation/page.js"))
 }
 
 /// A function for [`Tab::call_in`] that calls `script`. In its `arguments`, `roots()` lists the document

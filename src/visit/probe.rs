@@ -14,7 +14,7 @@ pub struct Probe {
     pub typing: bool,
     /// Load the page again once its consent dialog has been rejected.
     pub reload: bool,
-    /// Keep [`super::Visit::session_keys`].
+    /// Keep [`super::Visit::session_keys`], and the storage of frames too.
     pub session_keys: bool,
     /// Cut the first page off from the network once it has been read, and click its buttons.
     pub clicking: bool,

@@ -190,6 +190,15 @@ fn page_is_described_with_its_encryption_policy_links_and_forms() {
 }
 
 #[test]
+fn what_a_frame_stores_is_listed_however_it_was_written() {
+    let frame = "<script>localStorage.kept = 1; sessionStorage.setItem('brief', 1)</script>";
+    let frames = "<iframe sandbox=allow-scripts src=//w.test/></iframe><iframe src=//w.test/></iframe>";
+    let audit = json(&site(frames, Pages::new().page("https://w.test/", frame)), &[]);
+    let lasting = ["kept", "brief"].map(|key| &item(&audit["storage"], "key", key)["lasting"]);
+    assert_eq!(lasting, [true, false]);
+}
+
+#[test]
 fn text_from_a_page_stays_text_in_every_format() {
     let hostile = r"localStorage.setItem('@SUM(1)<img src\x1b[2J>', 'x')";
     let web = site(&script("https://odd.test/o.js"), Pages::new().file("https://odd.test/o.js", hostile));
