@@ -3,9 +3,9 @@
 /**
  * Lets the crawler skip the time in which a page only waits for its timers.
  *
- * The page's real timers stay set. Skipping runs them early, in order, each in a task of its own,
- * and moves the clocks to match. It stops as soon as the page may have asked for something, since
- * time must never jump past an answer.
+ * The page's real timers stay set, but for slow intervals once they have run early. Skipping runs
+ * timers early, in order, each in a task of its own, and moves the clocks to match. It stops as soon
+ * as the page may have asked for something, since time must never jump past an answer.
  *
  * @param {ReturnType<typeof natives>} kit
  * @param {(news: 'timer' | 'storm') => void} announce tells the crawler that a timer is due sooner

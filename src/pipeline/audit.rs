@@ -19,8 +19,9 @@ use crate::visit::{Consent, ConsentOutcome, Job, Probe, Status, Visit, fingerpri
 
 /// The other scheme waits for one of the loads to leave the cores, but no longer than this.
 const OTHER_SCHEME_DELAY: Duration = Duration::from_secs(2);
-/// How long it may take, or else how much longer than the loads. A firewall never answers for a closed port.
+/// How long it may take. A firewall never answers for a closed port.
 const OTHER_SCHEME_TIME: Duration = Duration::from_millis(2500);
+/// Or until so long after the loads, if that is later.
 const OTHER_SCHEME_GRACE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, Default, clap::Args)]
