@@ -25,6 +25,8 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
   const MOST_IN_VAIN = 3;
   /** A shorter timer only yields, and is left to real time. So many in a row, and it takes this long anyway. */
   const [SHORTEST_TIMER, NESTED] = [4, 5];
+  /** How far two readings of the page's clock may be off. A timer of ours that must follow the page's allows for it. */
+  const COARSENESS = 0.5;
   /** The real time that background work is given. */
   const WORK_MS = 40;
   /** How long an event loop that never runs empty is waited for. */
@@ -148,7 +150,8 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
     const wish = args.length > 1 && (typeof args[1] === 'number' || typeof args[1] === 'string') ? +args[1] | 0 : 0;
     if (receiver && receiver !== global) return id;
     if (wish < SHORTEST_TIMER && !repeats) {
-      yieldingUntil = max(yieldingUntil, realNow() + (++yields < NESTED ? max(wish, 0) : SHORTEST_TIMER));
+      const wait = ++yields < NESTED ? wish : SHORTEST_TIMER;
+      yieldingUntil = max(yieldingUntil, realNow() + (wait > 0 ? wait + COARSENESS : 0));
       askForSkip();
       return id;
     }
@@ -226,7 +229,7 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
     for (const id in timers) {
       const timer = timers[id];
       if (timer.realDue <= now && !timer.every) {
-        lapsing = max(lapsing, timer.realDue);
+        lapsing = max(lapsing, timer.realDue && timer.realDue + COARSENESS);
         delete timers[id];
         continue;
       }

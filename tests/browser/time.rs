@@ -344,6 +344,10 @@ fn what_comes_late_gets_its_own_time_and_gestures() {
         ("countdown", "for (let n = 0; n < 4; n++) setInterval(() => {}, 50); let left = 100; setInterval(() => --left || right(), 250)"),
         ("boxed-id", "let ticks = 0; const id = setInterval(() => ++ticks === 3 && clearInterval({ valueOf: () => id }), 3000);
             setTimeout(() => right(ticks === 3), 25000)"),
+        ("short", "let done = 0; for (let n = 0; n < 40; n++) setTimeout(() => {
+              if (done < n) return;
+              const end = performance.now() + 0.7 + n / 30; setTimeout(() => done++, 2); while (performance.now() < end);
+            }, 11000 + n * 400); setTimeout(() => right(done === 40), 29000)"),
         ("task", "scheduler.postTask(right, { delay: 20000 })"),
         ("animation", "const start = performance.now(); (function frame() { performance.now() - start > 25000 ? right() : requestAnimationFrame(frame) })()"),
         ("clears", "setTimeout(() => { for (let id = setTimeout(() => {}) + 5; id--;) clearTimeout(id); setTimeout(right, 20000) }, 500)"),
