@@ -41,10 +41,22 @@ fn two_runs_on_one_server_do_not_mix_and_leave_nothing() {
     assert_eq!(jobs(&one), ["a.test", "b.test", "c.test"].map(|site| (site.into(), Consent::Accept)));
     assert_eq!(jobs(&two), ["b.test", "c.test", "d.test"].map(|site| (site.into(), Consent::Ignore)));
     assert_eq!(["a.test", "b.test"].map(|site| loads(&web, site)), [1, 2]);
-    assert_eq!(STREAMS.map(|stream| nats.messages(stream)), [0; 3]);
+    eventually("no message is left", || STREAMS.map(|stream| nats.messages(stream)) == [0; 3]);
     let consumers =
         nats.with(async |js| Ok(js.get_stream(STREAMS[1]).await?.cached_info().state.consumer_count));
     assert_eq!(consumers, 0);
+}
+
+#[test]
+fn run_that_ends_leaves_the_waiting_jobs_of_another_alone() {
+    let (web, nats) = (plain_web(), Nats::start("ending", ""));
+    let (waits, ends) = (Folder::new("run-that-waits"), SAMPLE.1.copy("run-that-ends"));
+    let waiting = nats.run("crawl", "a.test", &waits, &[]).says("no worker is connected");
+    // It has every visit already, and so needs no worker.
+    Process::start(&mut binary(&["recrawl", ends.path(), "--queue", &nats.url])).ends_with(0);
+    let _worker = nats.worker(&web);
+    waiting.ends_with(0);
+    assert_eq!(statuses(&waits), [Status::Ok]);
 }
 
 #[test]

@@ -110,12 +110,12 @@ impl Link {
         self.consumer(ANSWERS, run, config).await
     }
 
-    /// Removes what is left of a run.
+    /// Removes a run's answers and their consumer. Its orders are left for workers to drop: before
+    /// nats-server 2.9.12, purging one subject makes their consumer skip every other run's orders too.
     pub async fn forget(&self, run: &str) -> Result<()> {
-        for prefix in [ORDERS, ANSWERS] {
-            self.stream(prefix).await?.purge().filter(format!("{prefix}.{run}")).await?;
-        }
-        self.stream(ANSWERS).await?.delete_consumer(run).await?;
+        let answers = self.stream(ANSWERS).await?;
+        answers.purge().filter(format!("{ANSWERS}.{run}")).await?;
+        answers.delete_consumer(run).await?;
         Ok(())
     }
 
