@@ -21,9 +21,6 @@ use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
 use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::ServerConfig;
-use tokio_rustls::rustls::crypto::ring;
-use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 use url::Url;
 
 /// The first byte that a TLS client sends.
@@ -50,7 +47,7 @@ impl Proxy {
     pub fn new(router: Router, latency: Duration) -> Result<Self> {
         Ok(Self {
             router: TowerToHyperService::new(router),
-            tls: self_signed()?,
+            tls: acceptor()?,
             latency,
             seen: Mutex::default(),
         })
@@ -132,14 +129,8 @@ impl Proxy {
     }
 }
 
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, which loopback does not need")]
-fn self_signed() -> Result<TlsAcceptor> {
-    let made = rcgen::generate_simple_self_signed(["loopback.test".to_owned()])?;
-    let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
-    let mut config = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()))
-        .with_safe_default_protocol_versions()?
-        .with_no_client_auth()
-        .with_single_cert(vec![made.cert.der().clone()], key)?;
+fn acceptor() -> Result<TlsAcceptor> {
+    let mut config = trackhound::net::self_signed()?;
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     Ok(Arc::new(config).into())
 }

@@ -11,15 +11,13 @@ use sha1::{Digest, Sha1};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::ServerConfig;
-use tokio_rustls::rustls::crypto::ring;
-use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 use url::Url;
 
 use super::answer::{self, Asked};
 use super::capture::Capture;
 use super::lookup::History;
 use super::record::Record;
+use crate::net::self_signed;
 use crate::net::socks::{self, Relay};
 
 /// Chromium's addresses go up to 2 MB.
@@ -45,16 +43,9 @@ struct Session {
 }
 
 impl Replay {
-    /// Its certificate is for no host, so the browser must accept any.
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, which loopback has no need of")]
+    /// The browser must accept any certificate.
     pub fn new(capture: Capture) -> Result<Self> {
-        let made = rcgen::generate_simple_self_signed(["replay.invalid".to_owned()])?;
-        let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
-        let config = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()))
-            .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
-            .with_single_cert(vec![made.cert.der().clone()], key)?;
-        Ok(Self { capture, tls: Arc::new(config).into() })
+        Ok(Self { capture, tls: Arc::new(self_signed()?).into() })
     }
 
     pub async fn play(self: &Arc<Self>) -> io::Result<Player> {
