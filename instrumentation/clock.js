@@ -15,10 +15,10 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
   /** Timers known at once, and run early. A storm of more is left to real time. */
   const [MOST_TIMERS, MOST_RUNS] = [4000, 10000];
   /**
-   * Stops in one realm for animation frames, idle periods, timers' background work, such work that
-   * follows no timer or answer, time-outs of a new length and of a familiar one, and yields.
+   * Stops in one realm for animation frames, idle periods, those that are late, timers' background work,
+   * such work that follows no timer or answer, time-outs of a new length and of a familiar one, and yields.
    */
-  const allowed = { frames: 24, idle: 24, work: 40, moreWork: 50, guards: 60, moreGuards: 60, yields: 50 };
+  const allowed = { frames: 24, idle: 24, lateIdle: 8, work: 40, moreWork: 50, guards: 60, moreGuards: 60, yields: 50 };
   /** A shorter timer is no time-out for an answer. */
   const SHORTEST_GUARD = 250;
   /** A length that has stopped so many skips for nothing is a poller's. */
@@ -303,10 +303,12 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
     after(onFrame, 120);
   }
 
+  let isIdleOwed = false;
   /** A page that is always busy has none. */
   function nextIdlePeriod() {
     started.idle = false;
-    after(onIdle, 120);
+    isIdleOwed = true;
+    after((callback) => onIdle(() => ((isIdleOwed = false), callback())), 120);
   }
 
   let pinned = false;
@@ -334,7 +336,7 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
     if (pinned) apply(addEventListener, navigation, ['navigate', stayPut]);
     step = () => {
       if (started.frame && allowed.frames-- > 0) return nextFrame();
-      if (started.idle && allowed.idle-- > 0) return nextIdlePeriod();
+      if ((started.idle && allowed.idle-- > 0) || (isIdleOwed && allowed.lateIdle-- > 0)) return nextIdlePeriod();
       const yielding = yieldingUntil && ceil(yieldingUntil - realNow());
       if (yieldingUntil && ((yielding <= 0 && yields < NESTED) || allowed.yields-- > 0)) {
         later(nextTask, yielding);

@@ -335,6 +335,9 @@ fn what_comes_late_gets_its_own_time_and_gestures() {
             window.done = right; setTimeout(() => frames[0].postMessage(1, '*'), 15000)"),
         ("boxed", "let asked = 0; setTimeout(() => setTimeout(() => right(asked === 1), [10000]), { valueOf: () => ++asked * 15000 })"),
         ("idle", "(function wait(left) { left ? requestIdleCallback(() => wait(left - 1)) : setTimeout(right, 20000) })(20)"),
+        ("slow-idle", "setTimeout(() => { requestIdleCallback(() => setTimeout(right, 15000));
+              (function work(left) { for (const end = Date.now() + 5; Date.now() < end;); left && scheduler.postTask(() => work(left - 1)) })(50);
+            }, 12000)"),
         ("often-idle", "for (let n = 0; n < 30; n++) setTimeout(() => requestIdleCallback(() => {}), n * 500);
             setTimeout(() => requestIdleCallback(() => setTimeout(right, 3000)), 25000)"),
         ("nearly-due", "let done = 0; for (let n = 0; n < 8; n++) setTimeout(() => {
