@@ -44,9 +44,11 @@ function page() {
       return box.scrollTop < room(box) - 1;
     },
 
-    storage: () => ({ [origin]: { ...entries(sessionStorage), ...entries(localStorage) } }),
-
-    sessionKeys: () => Object.keys(entries(sessionStorage)),
+    /** @returns {[object, string[]]} all that is stored, by origin, and the keys that last for the session */
+    storage() {
+      const session = entries(sessionStorage);
+      return [{ [origin]: { ...session, ...entries(localStorage) } }, Object.keys(session)];
+    },
 
     device() {
       return {

@@ -12,7 +12,7 @@ use super::consent::FrameRoots;
 use super::outcome::{self, Failure};
 use super::read::RESTLESS;
 use super::state::QUIET_AFTER_CODE;
-use super::tab::{STUCK, Tab, page_method, with_roots};
+use super::tab::{STUCK, Tab, with_roots};
 use super::time::Stretch;
 use super::watch::Watch;
 use crate::visit::{Consent, ConsentOutcome, Kind, Outline, Probe, Status, Visit, domain_of};
@@ -23,8 +23,6 @@ const MOST_FIELDS: u32 = 12;
 const MOST_BUTTONS: usize = 24;
 /// The page's own time after typing. Recorders send every 5 or 10 s.
 const AFTER_TYPING: Duration = Duration::from_secs(12);
-/// How long a frame may take to list what it has stored.
-const LISTING: Duration = Duration::from_secs(2);
 /// In CSS pixels.
 const PHONE: (u32, u32) = (412, 892);
 
@@ -196,20 +194,6 @@ impl Tab {
             visit.outline.forms.extend(forms);
         }
         if self.watch.probe.typing { self.type_markers(visit).await } else { Ok(()) }
-    }
-
-    /// What is written as a property shows in no call, and a frame of another origin has a store of its own.
-    pub async fn keep_storage_of_frames(&self, visit: &mut Visit) {
-        let frames = self.frames();
-        let lists = frames.iter().skip(1).map(async |(session, frame, _)| {
-            let stored = self.call_in(session, frame, &page_method("storage"), &[]).await?;
-            Some((stored, self.call_in(session, frame, &page_method("sessionKeys"), &[]).await?))
-        });
-        let lists = join_all(lists.map(|list| timeout(LISTING, list))).await;
-        for (mut stored, mut session_keys) in lists.into_iter().flatten().flatten() {
-            visit.storage.append(&mut stored);
-            visit.session_keys.append(&mut session_keys);
-        }
     }
 
     /// Takes a step of `instrumentation/fields.js` in one frame.
