@@ -18,11 +18,13 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
    * Stops in one realm for animation frames, idle periods, those that are late, timers' background work,
    * such work that follows no timer or answer, time-outs of a new length and of a familiar one, and yields.
    */
-  const allowed = { frames: 24, idle: 24, lateIdle: 8, work: 40, moreWork: 50, guards: 60, moreGuards: 60, yields: 50 };
+  const allowed = { frames: 24, idle: 64, lateIdle: 24, work: 40, moreWork: 50, guards: 60, moreGuards: 60, yields: 50 };
   /** A shorter timer is no time-out for an answer. */
   const SHORTEST_GUARD = 250;
   /** A length that has stopped so many skips for nothing is a poller's. */
   const MOST_IN_VAIN = 3;
+  /** So many uses of one length, or ticks of one interval, make a poller. */
+  const POLLS = 64;
   /** A shorter timer only yields, and is left to real time. So many in a row, and it takes this long anyway. */
   const [SHORTEST_TIMER, NESTED] = [4, 5];
   /** How far two readings of the page's clock may be off. A timer of ours that must follow the page's allows for it. */
@@ -32,7 +34,7 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
   /** How long an event loop that never runs empty is waited for. */
   const DRAIN_MS = 20;
   /** How often time-outs that are just due go first between two early runs. A page may always have one. */
-  const MOST_TURNS = 4;
+  const MOST_TURNS = 12;
 
   const global = /** @type {any} */ (globalThis);
   const { setTimeout: realTimeout, clearTimeout: cancel, navigation, Promise } = global;
@@ -51,7 +53,9 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
    * @property {{ run: (work: () => number) => number }} caller tells DevTools who set it
    * @property {number} due on the page's clock
    * @property {number} realDue when the real timer fires next; never, for an interval that we have taken over
+   * @property {number} slack how much later than that it may fire, if the process lost its core while it was set
    * @property {number} every 0 for a timeout
+   * @property {number} ticks how often it has run early
    * @property {number} early the real timer that runs it ahead of time
    */
   /** @type {Record<string, Timer>} */
@@ -60,6 +64,8 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
   const ours = bare();
   /** How often each length of time-out has been set. */
   const uses = bare();
+  /** The same, for every timer that may be run early. */
+  const sets = bare();
   /** How many skips each has stopped for nothing. */
   let delays = bare();
   /** The lengths that stop this skip, and those that stopped the last when nothing else did. */
@@ -119,8 +125,11 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
     announce('storm');
   }
 
-  /** Busy pollers run less and less often while time is skipped, or they would cost seconds. */
-  const shortest = () => (runs < 300 ? 4 : runs < 700 ? 100 : 1000);
+  /**
+   * Busy pollers run less and less often while time is skipped, or they would cost seconds.
+   * @param {number} count how often this one has been set, or has ticked
+   */
+  const shortest = (count) => (count < POLLS || runs < 300 ? SHORTEST_TIMER : runs < 700 ? 100 : 1000);
 
   /**
    * A page can ask in ways that no wrapper sees, such as `import()` or a message to another frame.
@@ -141,24 +150,34 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
   const heard = (event) => event.isTrusted && apply(senderOf, event, []) !== global && (delays = bare());
   if (global.top) apply(addEventListener, global, ['message', heard, true]);
 
+  /** @type {(args: any, delay: number) => any} */
+  const withDelay = (args, delay) => ({ __proto__: null, ...args, 1: delay, length: max(args.length, 2) });
+
   /** @type {(repeats: boolean) => (native: Function, receiver: any, args: any) => number} */
   const set = (repeats) => (native, receiver, args) => {
     // The page's `valueOf` must run only once.
     if (args.length > 1 && typeof args[1] === 'object') args[1] = +args[1];
+    if (receiver && receiver !== global) return apply(native, receiver, args);
+    const asked = args.length > 1 && (typeof args[1] === 'number' || typeof args[1] === 'string') ? max(0, +args[1] | 0) : 0;
+    const wait = yields + 1 < NESTED ? asked : SHORTEST_TIMER;
+    // A yield that can no longer be waited for becomes the shortest timer, and so keeps its turn.
+    const isLengthened = asked < SHORTEST_TIMER && !repeats && wait > 0 && allowed.yields <= 0 && !storm && args.length > 0;
+    const wish = isLengthened ? SHORTEST_TIMER : asked;
+    if (isLengthened) args = withDelay(args, wish);
     const now = realNow();
     const id = apply(native, receiver, args);
-    const wish = args.length > 1 && (typeof args[1] === 'number' || typeof args[1] === 'string') ? +args[1] | 0 : 0;
-    if (receiver && receiver !== global) return id;
+    const slack = realNow() - now + COARSENESS;
     if (wish < SHORTEST_TIMER && !repeats) {
-      const wait = ++yields < NESTED ? wish : SHORTEST_TIMER;
-      yieldingUntil = max(yieldingUntil, realNow() + (wait > 0 ? wait + COARSENESS : 0));
+      yields++;
+      yieldingUntil = max(yieldingUntil, now + (wait > 0 ? wait + slack : 0));
       askForSkip();
       return id;
     }
     if (size % MOST_TIMERS === MOST_TIMERS - 1 && !storm && (soonest(), size >= MOST_TIMERS / 2)) giveUp();
     if (storm) return id;
-    const due = now + skipped + max(wish, shortest());
-    timers[id] = { args, caller: createTask('timer'), due, realDue: now + wish, every: repeats ? max(wish, 4) : 0, early: 0 };
+    const due = now + skipped + max(wish, shortest((sets[asked] = (sets[asked] ?? 0) + 1)));
+    const every = repeats ? max(wish, SHORTEST_TIMER) : 0;
+    timers[id] = { args, caller: createTask('timer'), due, realDue: now + wish, slack, every, ticks: 0, early: 0 };
     size++;
     noteGuard(wish);
     if (due < told) {
@@ -192,7 +211,6 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
   overrides['Window.requestIdleCallback'] = (native, receiver, args) => {
     started.idle = true;
     if (allowed.idle > 0) askForSkip();
-    else startWork(true);
     return apply(native, receiver, args);
   };
   const isPicture = Object.prototype.isPrototypeOf.bind(global.HTMLImageElement?.prototype ?? bare());
@@ -229,7 +247,7 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
     for (const id in timers) {
       const timer = timers[id];
       if (timer.realDue <= now && !timer.every) {
-        lapsing = max(lapsing, timer.realDue && timer.realDue + COARSENESS);
+        lapsing = max(lapsing, timer.realDue && timer.realDue + timer.slack);
         delete timers[id];
         continue;
       }
@@ -249,19 +267,19 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
     const timer = timers[id];
     skipped += max(0, ceil(timer.due - realNow() - skipped));
     runs++;
+    yields = 0;
     if (timer.every >= SHORTEST_GUARD) {
       // Its real ticks would come between ours, and before the answers that it checks for.
       cancel(+id);
       timer.realDue = Infinity;
       timer.due = max(timer.due + timer.every, realNow() + skipped + SHORTEST_TIMER);
     } else if (timer.every) {
-      timer.due += max(timer.every, shortest());
+      timer.due += max(timer.every, shortest(++timer.ticks));
     } else {
       cancel(+id);
       timer.realDue = 0;
     }
-    timer.args[1] = 0;
-    timer.early = timer.caller.run(() => apply(realTimeout, global, timer.args));
+    timer.early = timer.caller.run(() => apply(realTimeout, global, withDelay(timer.args, 0)));
   }
 
   let keeper = 0;
@@ -342,7 +360,9 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
         later(nextTask, yielding);
         return void (yieldingUntil = 0);
       }
-      yields = yieldingUntil = 0;
+      yieldingUntil = 0;
+      // A lengthened yield goes on with its row, unless it is run early.
+      if (allowed.yields > 0) yields = 0;
       if (runs >= MOST_RUNS && !storm) giveUp();
       const id = storm ? undefined : soonest();
       if (lapsing && turns++ < MOST_TURNS) {

@@ -27,6 +27,8 @@ pub struct Realm {
     pub next: Option<Duration>,
     /// How far its last skip went; `None` until it has answered.
     pub went: Option<Duration>,
+    /// How far it has gone past the slowest realm, which it then waits for.
+    pub lead: Duration,
     /// The execution context of the world that we have made beside it for our own scripts.
     pub world: Option<i64>,
     /// The object ids of its closed shadow roots.

@@ -104,12 +104,13 @@ impl Tab {
             // A skip of nothing only asks whether the realms are done.
             if span.is_zero() { requests.has_answers } else { std::mem::take(&mut requests.has_answers) }
         };
-        let expression =
-            format!("{}.skip({}, {pinned}, {has_answers})", self.watch.setup.secret, span.as_millis());
         for id @ (session, context) in realms {
-            if let Some(realm) = self.watch.state().realms.get_mut(id) {
+            let lead = self.watch.state().realms.get_mut(id).map_or_default(|realm| {
                 realm.went = None;
-            }
+                realm.lead
+            });
+            let (secret, own_span) = (&self.watch.setup.secret, span.saturating_sub(lead).as_millis());
+            let expression = format!("{secret}.skip({own_span}, {pinned}, {has_answers})");
             self.watch.cdp.send(
                 session,
                 "Runtime.evaluate",
@@ -117,7 +118,10 @@ impl Tab {
             );
         }
         let answers = |state: &State| -> Vec<_> {
-            realms.iter().filter_map(|id| Some(state.realms.get(id)?.went)).collect()
+            realms
+                .iter()
+                .filter_map(|id| state.realms.get(id).map(|realm| Some(realm.lead + realm.went?)))
+                .collect()
         };
         if timeout(
             LAGGING,
@@ -129,7 +133,13 @@ impl Tab {
             // Unless it is the page itself.
             self.ask("Runtime.evaluate", self.watch.flush()).await?;
         }
-        Ok(answers(&self.watch.state()).into_iter().flatten().fold(span, Duration::min))
+        let state = &mut *self.watch.state();
+        let least = answers(state).into_iter().flatten().fold(span, Duration::min);
+        for (id, realm) in &mut state.realms {
+            let went = realm.went.filter(|_| realms.contains(id)).unwrap_or_default();
+            realm.lead = (realm.lead + went).saturating_sub(least);
+        }
+        Ok(least)
     }
 }
 
@@ -167,7 +177,11 @@ fn take_data_to_ask_about(state: &mut State) -> Vec<RealmId> {
 /// Whom to ask, and how far to skip. The top frame's clock moves even if it has no timer.
 fn plan(state: &State, left: Duration, step: Duration) -> (Vec<RealmId>, Duration) {
     let realms = idle(state, |realm| realm.next.is_some() || is_top(state, realm));
-    let first = realms.iter().filter_map(|id| state.realms[id].next).min().unwrap_or(left);
+    let first = realms
+        .iter()
+        .filter_map(|id| Some(state.realms[id].lead + state.realms[id].next?))
+        .min()
+        .unwrap_or(left);
     let span = if realms.len() > 1 { left.min(first + step) } else { left };
     // The sensor counts in whole milliseconds.
     (realms, Duration::from_millis(span.as_millis() as u64))

@@ -351,6 +351,17 @@ fn what_comes_late_gets_its_own_time_and_gestures() {
               if (done < n) return;
               const end = performance.now() + 0.7 + n / 30; setTimeout(() => done++, 2); while (performance.now() < end);
             }, 11000 + n * 400); setTimeout(() => right(done === 40), 29000)"),
+        ("after-pollers", "for (let n = 0; n < 12; n++) setInterval(() => {}, 100); setTimeout(() => {
+              let steps = 0; const id = setInterval(() => ++steps === 5 && clearInterval(id), 20);
+              setTimeout(() => right(steps === 6), 500); setTimeout(() => setTimeout(() => steps++, 10), 200);
+            }, 9000)"),
+        ("after-yields", "setInterval(() => setTimeout(() => {}, 1), 100);
+            setTimeout(() => { let done; setTimeout(() => right(done === 1), 200); setTimeout(() => done = 1, 2) }, 12000)"),
+        ("chunks", "setTimeout(() => { let left = 200; (function work() { --left && setTimeout(work) })();
+              setTimeout(() => right(left === 0), 5000) }, 12000)"),
+        ("in-step", "const worker = new Worker(URL.createObjectURL(new Blob(['let n = 0; setInterval(() => postMessage(++n), 1000)'])));
+            let ticks = 0; worker.onmessage = ({ data }) => ticks = data;
+            setInterval(() => fetch('/beat'), 200); setTimeout(() => right(Math.abs(ticks - 12) < 3), 12000)"),
         ("task", "scheduler.postTask(right, { delay: 20000 })"),
         ("animation", "const start = performance.now(); (function frame() { performance.now() - start > 25000 ? right() : requestAnimationFrame(frame) })()"),
         ("clears", "setTimeout(() => { for (let id = setTimeout(() => {}) + 5; id--;) clearTimeout(id); setTimeout(right, 20000) }, 500)"),
