@@ -13,7 +13,10 @@ function page() {
 
   /** @param {Storage} storage */
   const entries = (storage) =>
-    Object.fromEntries(Object.keys(storage).slice(0, 200).map((key) => [key.slice(0, 200), storage.getItem(key)?.slice(0, 4096)]));
+    Object.fromEntries(
+      Array.from({ length: Math.min(storage.length, 200) }, (_, at) => storage.key(at) ?? '')
+        .map((key) => [key.slice(0, 200), storage.getItem(key)?.slice(0, 4096)]),
+    );
 
   return {
     /**
@@ -44,11 +47,12 @@ function page() {
       return box.scrollTop < room(box) - 1;
     },
 
-    /** @returns {[object, string[]]} all that is stored, by origin, and the keys that last for the session */
-    storage() {
-      const session = entries(sessionStorage);
-      return [{ [origin]: { ...session, ...entries(localStorage) } }, Object.keys(session)];
-    },
+    storage: () => ({
+      // Within a frame of another site, an origin has a store of its own.
+      store: top === window ? origin : `${origin}/#${[...location.ancestorOrigins]}`,
+      local: entries(localStorage),
+      session: entries(sessionStorage),
+    }),
 
     device() {
       return {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
 use percent_encoding::percent_decode_str;
-use regex::Regex;
+use regex::{Captures, Regex};
 use url::form_urlencoded::byte_serialize;
 
 use super::Stage;
@@ -24,6 +24,20 @@ static PART: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(parts).expect("a valid expression")
 });
 
+/// What may tell of a person within the name of a cookie or key: an e-mail address, a UUID, an IP address, or a run.
+static NAME_PART: LazyLock<Regex> = LazyLock::new(|| {
+    let parts = [
+        r"(?<mail>[a-z0-9][\w.+-]*(@|%40)[a-z0-9.-]+)",
+        r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
+        r"[0-9]{1,3}(\.[0-9]{1,3}){3}",
+        r"[0-9a-f]{4}(:[0-9a-f]{0,4}){3,7}",
+        r"(?<run>[a-z0-9]+)",
+    ];
+    Regex::new(&format!("(?i-u){}", parts.join("|"))).expect("a valid expression")
+});
+/// A shorter run in a name is taken for the site's account with a vendor, unless a person is logged in.
+const SHORTEST_IDENTIFIER: usize = 16;
+
 /// A page can copy a cookie, or a part of one, into any address or name.
 pub struct Secrets {
     /// Whole values, longest first.
@@ -32,6 +46,7 @@ pub struct Secrets {
     tokens: Vec<String>,
     words: Words,
     private: Private,
+    is_logged_in: bool,
 }
 
 impl Secrets {
@@ -51,7 +66,7 @@ impl Secrets {
             cookies.into_iter().zip(layers).filter(|(value, _)| value.len() >= SHORTEST_SECRET)
         {
             let decoded = percent_decode_str(value).decode_utf8_lossy();
-            // A stored key is known only up to its first equals sign.
+            // A key that was removed again is known only up to its first equals sign.
             values.extend(
                 [value, &decoded, &encoded(value), value.trim_matches(['"', '='])].map(str::to_owned),
             );
@@ -64,7 +79,7 @@ impl Secrets {
             secrets.retain(|secret| secret.len() >= SHORTEST_SECRET && !site.contains(secret));
             secrets.sort_by_key(|secret| Reverse(secret.len()));
         }
-        Self { values, tokens, words, private }
+        Self { values, tokens, words, private, is_logged_in: !login.is_empty() }
     }
 
     pub fn hide(&self, text: &str) -> String {
@@ -81,6 +96,21 @@ impl Secrets {
             }
         }
         self.words.hide(text)
+    }
+
+    /// The name of a cookie or a stored key, into which a page may have put what it knows of the visitor.
+    pub fn name(&self, name: &str) -> String {
+        let shown = |part: &Captures| {
+            let digits = part[0].bytes().filter(u8::is_ascii_digit).count();
+            let is_value = match (part.name("mail"), part.name("run")) {
+                (Some(mail), _) => shape::holds_email(mail.as_str()),
+                (_, Some(run)) if run.len() < SHORTEST_IDENTIFIER => self.is_logged_in && digits >= 3,
+                (_, Some(_)) => digits >= 2,
+                _ => true,
+            };
+            if is_value { "*" } else { &part[0] }.to_owned()
+        };
+        NAME_PART.replace_all(&self.hide(name), shown).into_owned()
     }
 
     /// The address of a script, or of a document that runs some.

@@ -9,7 +9,7 @@ use super::load::{Contact, Examined};
 use crate::detect::CookieLine;
 use crate::parties::Party;
 use crate::render::counted;
-use crate::visit::{Calls, domain_of, domain_of_host, without_query};
+use crate::visit::{Calls, domain_of, domain_of_host, host_of, without_query};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Cookie {
@@ -44,8 +44,10 @@ impl Cookie {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct StoredKey {
     pub key: String,
-    /// False for session storage. `None` if the page no longer held it, or it was in a frame.
+    /// False if only session storage held it. `None` if it or its frame was removed again.
     pub lasting: Option<bool>,
+    /// The hosts whose storage held it.
+    pub hosts: BTreeSet<String>,
     pub set_by: BTreeSet<String>,
     pub loads: BTreeSet<Stage>,
 }
@@ -94,10 +96,11 @@ pub fn cookies(loads: &[Examined], login: &[(&str, &str)]) -> Vec<Cookie> {
             if party == Party::First && login.iter().any(|(name, _)| *name == found.name) {
                 continue;
             }
+            let name = load.secrets.name(&found.name);
             let cookie =
-                cookies.entry((party == Party::First, &found.domain, &found.name)).or_insert_with(|| {
+                cookies.entry((party == Party::First, &found.domain, name.clone())).or_insert_with(|| {
                     Cookie {
-                        name: load.secrets.hide(&found.name),
+                        name,
                         domain: load.secrets.hide(&found.domain),
                         party,
                         lifetime_seconds: found.expires.map(|end| end - load.visit.started),
@@ -126,21 +129,27 @@ pub fn cookies(loads: &[Examined], login: &[(&str, &str)]) -> Vec<Cookie> {
 pub fn keys(loads: &[Examined]) -> Vec<StoredKey> {
     let mut keys = BTreeMap::<String, StoredKey>::new();
     for load in loads {
-        let mut note = |key: &str, writer: Option<&str>| {
-            let stored = keys.entry(load.secrets.hide(key)).or_default();
-            if writer.is_none() {
-                stored.lasting = Some(!load.visit.session_keys.contains(key));
-            }
-            stored.set_by.extend(writer.map(|script| load.secrets.file(script)));
-            stored.loads.insert(load.stage);
-        };
-        for calls in &load.visit.calls {
-            for pair in calls.apis.get("Storage.setItem").into_iter().flatten() {
-                let key = pair.split('=').next().unwrap_or_default();
-                writers(load, calls).for_each(|script| note(key, Some(script)));
+        let mut held = BTreeSet::new();
+        for (store, entries) in &load.visit.storage {
+            let host = host_of(store).map(|host| load.secrets.hide_tokens(host));
+            for key in entries.keys() {
+                let stored = keys.entry(load.secrets.name(key)).or_default();
+                stored.lasting = stored.lasting.max(Some(!load.visit.session_keys.contains(key)));
+                stored.hosts.extend(host.clone());
+                stored.loads.insert(load.stage);
+                held.insert(key.as_str());
             }
         }
-        load.visit.storage.values().flat_map(BTreeMap::keys).for_each(|key| note(key, None));
+        for calls in &load.visit.calls {
+            for pair in calls.apis.get("Storage.setItem").into_iter().flatten() {
+                // A key may have equals signs of its own.
+                let starts = || pair.match_indices('=').map(|(at, _)| &pair[..at]);
+                let key = starts().rfind(|key| held.contains(key)).or(starts().next()).unwrap_or(pair);
+                let stored = keys.entry(load.secrets.name(key)).or_default();
+                stored.set_by.extend(writers(load, calls).map(|script| load.secrets.file(script)));
+                stored.loads.insert(load.stage);
+            }
+        }
     }
     keys.into_iter().map(|(key, stored)| StoredKey { key, ..stored }).collect()
 }

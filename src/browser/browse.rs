@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use serde_json::json;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::outcome::{self, Failure};
 use super::process::time_zone;
 use super::record::network;
-use super::tab::{Tab, page_method, with_roots};
+use super::tab::{Tab, with_roots};
 use super::targets::Drawn;
 use crate::visit::{Consent, ConsentOutcome, Look, Status, Visit};
 
@@ -17,8 +16,6 @@ use crate::visit::{Consent, ConsentOutcome, Look, Status, Visit};
 const PATIENCE: Duration = Duration::from_secs(33);
 /// The part of a page's time that is kept for skipping what is left and leaving, and its cap.
 const RESERVE: (f64, Duration) = (0.3, Duration::from_secs(5));
-/// How long a frame may take to list what it has stored.
-const LISTING: Duration = Duration::from_secs(2);
 
 impl Tab {
     /// Fills in what only the course of the visit can tell. `visit` keeps it if this is cut off.
@@ -117,27 +114,6 @@ impl Tab {
             visit.consent = ConsentOutcome::NoDialog;
         }
         self.read(visit).await
-    }
-
-    pub async fn keep_storage(&self, visit: &mut Visit) -> Result<(), Failure> {
-        if !self.watch.state().calls.uses_storage {
-            return Ok(());
-        }
-        let is_thorough = self.watch.probe.session_keys;
-        let top = self.page("storage").await?;
-        // What is written as a property shows in no call, and a frame of another origin has a store of its own.
-        let (frames, listing) =
-            (if is_thorough { self.frames() } else { Vec::new() }, page_method("storage"));
-        let others =
-            frames.iter().skip(1).map(|(session, frame, _)| self.call_in(session, frame, &listing, &[]));
-        let others = join_all(others.map(|list| timeout(LISTING, list))).await;
-        for (mut stored, mut session_keys) in others.into_iter().flatten().chain([top]).flatten() {
-            visit.storage.append(&mut stored);
-            if is_thorough {
-                visit.session_keys.append(&mut session_keys);
-            }
-        }
-        Ok(())
     }
 
     /// Notes what the first page has become, and fails if that is not the site.

@@ -26,6 +26,7 @@ mod reports;
 mod route;
 mod sockets;
 mod state;
+mod storage;
 mod tab;
 mod targets;
 mod time;

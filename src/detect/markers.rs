@@ -21,7 +21,7 @@ const TEXT_RUNS_OF_A_COPY: usize = 3;
 /// Where an identifier is kept.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Keeper<'a> {
-    /// The third party whose cookie it is; `None` for the site's cookies and storage.
+    /// The third party whose cookie or storage it is; `None` for the site's cookies and storage.
     pub party: Option<String>,
     /// The script that stored it without being called by another.
     pub writer: Option<&'a str>,
@@ -164,13 +164,27 @@ pub fn hashes(value: &str) -> [String; 3] {
     [hex(&Md5::digest(value)), hex(&Sha1::digest(value)), fingerprint(value)]
 }
 
-/// Every stored value with its name and keeper. The first keeper of a value counts.
-fn stored<'a>(visit: &'a Visit, site: &Site) -> Vec<(&'a str, &'a str, Keeper<'a>)> {
-    let held_by = |domain: Option<String>| Keeper {
-        party: domain.filter(|domain| *domain != site.domain),
-        writer: None,
-    };
-    let mut stored = Vec::new();
+/// A value in a cookie or in storage.
+struct Stored<'a> {
+    name: &'a str,
+    value: &'a str,
+    keeper: Keeper<'a>,
+    /// The first address of the third party's frame that stores it. What the frame was given there, such as
+    /// the number of a video, is no identifier of its making.
+    given: &'a str,
+}
+
+/// The first keeper of a value counts, so the scripts that wrote one come before the places that hold it.
+fn stored<'a>(visit: &'a Visit, site: &Site) -> Vec<Stored<'a>> {
+    let (held, mut written) = (held(visit, site), Vec::new());
+    // A call does not tell whose frame it was made in. A value that the site holds too is the site's.
+    let mut holders = FxHashMap::default();
+    for one in &held {
+        let holder = holders.entry(one.value).or_insert(one);
+        if one.keeper.party.is_none() {
+            *holder = one;
+        }
+    }
     for calls in &visit.calls {
         let writer = calls.stack.last().map(|script| without_query(script));
         for line in ["Document.cookie=", "CookieStore.set", "Storage.setItem"]
@@ -182,23 +196,44 @@ fn stored<'a>(visit: &'a Visit, site: &Site) -> Vec<(&'a str, &'a str, Keeper<'a
                 ("Document.cookie=", line) => (CookieLine::parse(line).name, CookieLine::parse(line).value),
                 (_, line) => line.split_once('=').unwrap_or_default(),
             };
-            stored.push((name, value, Keeper { party: None, writer }));
+            let (party, given) =
+                holders.get(value).map_or_default(|one| (one.keeper.party.clone(), one.given));
+            written.push(Stored { name, value, keeper: Keeper { party, writer }, given });
         }
     }
+    written.into_iter().chain(held).collect()
+}
+
+/// What answers have set, and what the jar and the stores held in the end.
+fn held<'a>(visit: &'a Visit, site: &Site) -> Vec<Stored<'a>> {
+    let held_by = |domain: Option<String>, name, value| Stored {
+        name,
+        value,
+        keeper: Keeper { party: domain.filter(|domain| *domain != site.domain), writer: None },
+        given: "",
+    };
+    let mut held = Vec::new();
     for request in &visit.requests {
         let lines = request.response.as_ref().and_then(|response| response.headers.get("set-cookie"));
         for cookie in lines.into_iter().flat_map(|lines| lines.lines()).map(CookieLine::parse) {
-            stored.push((cookie.name, cookie.value, held_by(domain_of(&request.url))));
+            held.push(held_by(domain_of(&request.url), cookie.name, cookie.value));
         }
     }
     for cookie in visit.cookies.iter().filter(|cookie| !cookie.value.is_empty()) {
         let domain = domain_of_host(cookie.domain.trim_start_matches('.')).to_owned();
-        stored.push((&cookie.name, &cookie.value, held_by(Some(domain))));
+        held.push(held_by(Some(domain), &cookie.name, &cookie.value));
     }
-    stored.extend(
-        visit.storage.values().flatten().map(|(key, value)| (key.as_str(), value.as_str(), held_by(None))),
-    );
-    stored
+    for (store, entries) in &visit.storage {
+        let party = domain_of(store).filter(|domain| store.contains('#') && *domain != site.domain);
+        let is_its_frame =
+            |request: &&Request| request.kind == Kind::Frame && domain_of(&request.url) == party;
+        let frame = party.as_ref().and_then(|_| visit.requests.iter().find(is_its_frame));
+        let given = frame.map_or("", |frame| &frame.url);
+        held.extend(
+            entries.iter().map(|(key, value)| Stored { given, ..held_by(party.clone(), key, value) }),
+        );
+    }
+    held
 }
 
 /// The parts of an address that its server says are not about one visitor. Any cache may hand a
@@ -225,16 +260,17 @@ fn identifiers<'a>(visit: &'a Visit, site: &Site) -> FxHashMap<String, Keeper<'a
         kind => kind == Kind::Page,
     };
     let files = visit.requests.iter().filter(is_file);
-    let public =
-        files.map(|request| without_query(&request.url)).chain(stored.iter().map(|(name, ..)| *name));
+    let public = files.map(|request| without_query(&request.url)).chain(stored.iter().map(|one| one.name));
     let shared = visit.requests.iter().filter(|_| visit.observer.payloads).flat_map(shared_values);
     let public: FxHashSet<_> =
         public.chain(shared).flat_map(|text| identifier_pieces(text, visit.started)).collect();
     let mut seen = FxHashSet::default();
     let mut identifiers = FxHashMap::default();
-    for (_, value, keeper) in stored.iter().filter(|(_, value, _)| seen.insert(*value)) {
+    for Stored { value, keeper, given, .. } in stored.iter().filter(|one| seen.insert((one.value, one.given)))
+    {
         let text = peeled(value.as_bytes());
-        let pieces = identifier_pieces(&text, visit.started).filter(|piece| !public.contains(piece));
+        let pieces = identifier_pieces(&text, visit.started)
+            .filter(|piece| !public.contains(piece) && !given.contains(piece));
         let mut forms: Vec<_> = pieces.map(str::to_owned).collect();
         if !forms.is_empty() && value.len() <= 100 {
             forms.extend(hashes(value));

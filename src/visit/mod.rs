@@ -62,7 +62,8 @@ pub struct Visit {
     pub requests: Vec<Request>,
     /// The cookie jar as the visit ended.
     pub cookies: Vec<Cookie>,
-    /// Local and session storage of each page's origin as the page was left, by origin and key.
+    /// Local and session storage of each page's origin as the page was left, by origin and key. A frame's
+    /// store is named `ORIGIN/#` and the origins above it.
     pub storage: BTreeMap<String, BTreeMap<String, String>>,
     /// The CNAME chain of each host that has one, nearest alias first.
     pub aliases: BTreeMap<String, Vec<String>>,
@@ -77,7 +78,7 @@ pub struct Visit {
     pub cut_short: BTreeSet<String>,
     /// How many fields a marker was typed into, if the job asked for that.
     pub fields_typed: u32,
-    /// The keys of `storage` that end with the tab, if the job asked for them.
+    /// The keys of `storage` that no local storage has held, if the job asked for them.
     pub session_keys: BTreeSet<String>,
     /// Empty unless the job asked for it.
     pub outline: Outline,

@@ -191,11 +191,68 @@ fn page_is_described_with_its_encryption_policy_links_and_forms() {
 
 #[test]
 fn what_a_frame_stores_is_listed_however_it_was_written() {
-    let frame = "<script>localStorage.kept = 1; sessionStorage.setItem('brief', 1)</script>";
-    let frames = "<iframe sandbox=allow-scripts src=//w.test/></iframe><iframe src=//w.test/></iframe>";
-    let audit = json(&site(frames, Pages::new().page("https://w.test/", frame)), &[]);
-    let lasting = ["kept", "brief"].map(|key| &item(&audit["storage"], "key", key)["lasting"]);
-    assert_eq!(lasting, [true, false]);
+    let frame =
+        "<script>localStorage.kept = 1; sessionStorage.setItem('brief', 1); sessionStorage.both = 1</script>
+        <iframe src=//site.test/inner></iframe>";
+    let body = "<script>localStorage.both = 1; localStorage.setItem('length', 1); localStorage.setItem('q?a=2', 'b=3')</script>
+        <iframe sandbox=allow-scripts src=//w.test/></iframe><iframe src=//w.test/></iframe>";
+    let inner = "<script>sessionStorage.inner = 1</script>";
+    let pages = Pages::new().page("https://w.test/", frame).page("https://site.test/inner", inner);
+    let audit = json(&site(body, pages), &[]);
+    let keys = audit["storage"].as_array().unwrap().iter();
+    let rows: Vec<_> = keys.map(|key| json!([key["key"], key["lasting"], key["hosts"]])).collect();
+    let expected = [
+        json!(["both", true, ["site.test", "w.test"]]),
+        json!(["brief", false, ["w.test"]]),
+        json!(["inner", false, ["site.test"]]),
+        json!(["kept", true, ["w.test"]]),
+        json!(["length", true, ["site.test"]]),
+        json!(["q?a=2", true, ["site.test"]]),
+    ];
+    assert_eq!(rows, expected);
+    assert_eq!(item(&audit["storage"], "key", "q?a=2")["set_by"], json!(["https://site.test/"]));
+}
+
+#[test]
+fn frame_that_passes_on_its_own_identifier_syncs_and_one_that_keeps_a_videos_number_does_not() {
+    let ways = [
+        ("cookie", "document.cookie = `id=${id}; samesite=none; secure`"),
+        ("item", "localStorage.setItem('id', id)"),
+        ("property", "localStorage.id = id"),
+        ("video-item", "localStorage.setItem('last', id = location.search.slice(3))"),
+        ("video-property", "localStorage.last = id = location.search.slice(3)"),
+    ];
+    let (mut body, mut pages) = (String::new(), Pages::new());
+    for (at, (name, keep)) in ways.into_iter().enumerate() {
+        let send =
+            format!("let id = crypto.randomUUID(); {keep}; new Image().src = '//to-{name}.test/m?u=' + id");
+        body += &format!("<iframe src=//{name}.test/?v=8f3kQz9Lm2Xw7Rt{at}></iframe>");
+        pages = pages.page(&format!("https://{name}.test/"), format!("<script>{send}</script>"));
+    }
+    let chat = "<body><script>const id = crypto.randomUUID(); document.cookie = `id=${id}; samesite=none; secure`;
+        fetch('//api.test/hello?session=' + id).then((answer) => answer.text())
+            .then((text) => document.body.appendChild(document.createElement('p')).innerHTML = text)</script>";
+    let hello = || async { ([("access-control-allow-origin", "*")], "Hello, how can we help?") };
+    let pages = pages.page("https://chat.test/", chat).route("https://api.test/hello", hello);
+    let audit = json(&site(&format!("{body}<iframe src=//chat.test/></iframe>"), pages), &[]);
+    assert_eq!(item(&audit["third_parties"], "domain", "api.test")["tracker"], false);
+    assert_eq!(found(&audit, "cookie-syncing"), "to-cookie.test to-item.test to-property.test");
+    assert!(!audit["findings"].to_string().contains("video"), "{:#}", audit["findings"]);
+}
+
+#[test]
+fn names_of_cookies_and_keys_give_no_visitor_away() {
+    let body = "<script>const id = crypto.randomUUID(); document.cookie = `_sess_${id}=1`; document.cookie = '_ga_AB12CD34EF=1';
+        for (const key of [`queue.${id}.ack`, `run_${id.replaceAll('-', '')}`, 'draft:alice@example.org', 'geo_203.0.113.7',
+            'ip=2001:db8::7', 'sdk@1.2', 'CognitoIdentityServiceProvider']) localStorage.setItem(key, 1)</script>";
+    let audit = json(&site(body, Pages::new()), &[]);
+    let names = |list: &str, name: &str| -> Vec<_> {
+        audit[list].as_array().unwrap().iter().map(|one| one[name].clone()).collect()
+    };
+    assert_eq!(names("cookies", "name"), ["_ga_AB12CD34EF", "_sess_*"]);
+    let keys =
+        ["CognitoIdentityServiceProvider", "draft:*", "geo_*", "ip=*", "queue.*.ack", "run_*", "sdk@1.2"];
+    assert_eq!(names("storage", "key"), keys);
 }
 
 #[test]

@@ -105,7 +105,7 @@ fn no_part_of_a_login_cookie_is_shown_in_any_spelling_nor_its_renewed_value() {
         const { id, mail } = JSON.parse(user);
         document.title = 'Hello, Joanna';
         new Image().src = `https://${sid}.test/`;
-        for (const key of [`cart_${id}`, `to_${mail}`, btoa(sid)]) localStorage[key] = 1;
+        for (const key of [`cart_${id}`, `to_${mail}`, btoa(sid), 'orders:48213']) localStorage[key] = 1;
         fetch('/renew').then(() => localStorage['new_' + /sid=(\w+)/.exec(document.cookie)[1]] = 1)</script>"#;
     let renew = || async { [(SET_COOKIE, "sid=fresh77session")] };
     let web = site(body, Pages::new().route("https://site.test/renew", renew));
@@ -116,7 +116,7 @@ fn no_part_of_a_login_cookie_is_shown_in_any_spelling_nor_its_renewed_value() {
     );
     let audit = json(&web, &["--cookies", &jar]);
     let keys: Vec<_> = audit["storage"].as_array().unwrap().iter().map(|stored| &stored["key"]).collect();
-    assert_eq!(keys, ["*==", "cart_*", "new_*", "to_*"]);
+    assert_eq!(keys, ["*==", "cart_*", "new_*", "orders:*", "to_*"]);
     assert_eq!(audit["third_parties"][0]["domain"], "*.test");
     let text = audit.to_string().to_lowercase();
     assert!(!text.contains("secretq9") && !text.contains("joanna"), "{text}");

@@ -229,7 +229,7 @@ fn lifetime(stored: &StoredKey) -> &'static str {
     match stored.lasting {
         Some(true) => "until cleared",
         Some(false) => "until the tab closes",
-        None => "removed again, or in a frame",
+        None => "removed again, or with its frame",
     }
 }
 
@@ -256,9 +256,9 @@ fn stored(audit: &Audit) -> Html {
             ])
             .detail(origin(&cookie.set_by, &cookie.loads));
     }
-    let mut keys = Table::new(["key", "lifetime"]);
+    let mut keys = Table::new(["key", "held_for", "lifetime"]);
     for stored in &audit.storage {
-        keys.push([Cell::code(&stored.key), lifetime(stored).into()])
+        keys.push([Cell::code(&stored.key), joined(&stored.hosts).into(), lifetime(stored).into()])
             .detail(origin(&stored.set_by, &stored.loads));
     }
     Html::heading("Cookies") + cookies.html() + Html::heading("Local and session storage") + keys.html()

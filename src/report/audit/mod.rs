@@ -121,7 +121,12 @@ pub fn csv(audit: &Audit) -> String {
     for key in &audit.storage {
         row(
             "storage",
-            &[("name", (&key.key).into()), ("caused_by", joined(&key.set_by).into()), seen(&key.loads)],
+            &[
+                ("name", (&key.key).into()),
+                ("domain", joined(&key.hosts).into()),
+                ("caused_by", joined(&key.set_by).into()),
+                seen(&key.loads),
+            ],
         );
     }
     for (change, name) in changes(audit) {
