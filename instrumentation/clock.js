@@ -33,6 +33,8 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
   const WORK_MS = 40;
   /** How long an event loop that never runs empty is waited for. */
   const DRAIN_MS = 20;
+  /** A skip that has taken so much real time stops, or the crawler would take the realm for stuck. */
+  const LONGEST_SKIP_MS = 2000;
   /** How often time-outs that are just due go first between two early runs. A page may always have one. */
   const MOST_TURNS = 12;
 
@@ -325,6 +327,8 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
   /** A page that is always busy has none. */
   function nextIdlePeriod() {
     started.idle = false;
+    // After an input event, Chromium may begin no more idle periods until it has drawn a frame.
+    if (isIdleOwed) onFrame(() => {});
     isIdleOwed = true;
     after((callback) => onIdle(() => ((isIdleOwed = false), callback())), 120);
   }
@@ -352,7 +356,17 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
     isCaching &&= !answered;
     pinned = pin && navigation !== undefined && global.top === global;
     if (pinned) apply(addEventListener, navigation, ['navigate', stayPut]);
+    const stopAt = realNow() + LONGEST_SKIP_MS;
+    /** @type {(next: number, working: number | null) => void} */
+    const stop = (next, working) => {
+      lastGuards = started.request ? bare() : guards;
+      guards = bare();
+      started.request = started.guard = pinned = false;
+      keepOrder();
+      done(skipped - end + floor(span), next, working);
+    };
     step = () => {
+      if (realNow() > stopAt) return stop(0, null);
       if (started.frame && allowed.frames-- > 0) return nextFrame();
       if ((started.idle && allowed.idle-- > 0) || (isIdleOwed && allowed.lateIdle-- > 0)) return nextIdlePeriod();
       const yielding = yieldingUntil && ceil(yieldingUntil - realNow());
@@ -383,11 +397,7 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
         if (jump >= 1000 && started.frame) return nextFrame();
       }
       told = due;
-      lastGuards = started.request ? bare() : guards;
-      guards = bare();
-      started.request = started.guard = pinned = false;
-      keepOrder();
-      done(skipped - end + floor(span), id === undefined ? -1 : max(0, due - realNow() - skipped), working);
+      stop(id === undefined ? -1 : max(0, due - realNow() - skipped), working);
     };
     if (span) nextTask();
     else after((callback) => postTask(callback, LAST), DRAIN_MS);
