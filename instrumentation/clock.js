@@ -18,7 +18,7 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
    * Stops in one realm for animation frames, idle periods, those that are late, timers' background work,
    * such work that follows no timer or answer, time-outs of a new length and of a familiar one, and yields.
    */
-  const allowed = { frames: 24, idle: 64, lateIdle: 24, work: 40, moreWork: 50, guards: 60, moreGuards: 60, yields: 50 };
+  const allowed = { frames: 24, idle: 24, lateIdle: 24, work: 40, moreWork: 50, guards: 60, moreGuards: 60, yields: 50 };
   /** A shorter timer is no time-out for an answer. */
   const SHORTEST_GUARD = 250;
   /** A length that has stopped so many skips for nothing is a poller's. */
@@ -131,7 +131,7 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
    * Busy pollers run less and less often while time is skipped, or they would cost seconds.
    * @param {number} count how often this one has been set, or has ticked
    */
-  const shortest = (count) => (count < POLLS || runs < 300 ? SHORTEST_TIMER : runs < 700 ? 100 : 1000);
+  const shortest = (count) => (runs < (count < POLLS ? 2000 : 300) ? SHORTEST_TIMER : runs < 700 ? 100 : 1000);
 
   /**
    * A page can ask in ways that no wrapper sees, such as `import()` or a message to another frame.
@@ -213,6 +213,7 @@ function clock({ apply, construct, bare, describe, overrides }, announce) {
   overrides['Window.requestIdleCallback'] = (native, receiver, args) => {
     started.idle = true;
     if (allowed.idle > 0) askForSkip();
+    else startWork(true);
     return apply(native, receiver, args);
   };
   const isPicture = Object.prototype.isPrototypeOf.bind(global.HTMLImageElement?.prototype ?? bare());

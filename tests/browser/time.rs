@@ -340,6 +340,7 @@ fn what_comes_late_gets_its_own_time_and_gestures() {
             }, 12000)"),
         ("long-skip", "let left = 28; setTimeout(function next() { --left ? setTimeout(next, 240) : setTimeout(right, 12000);
               const end = Date.now() + 200; while (Date.now() < end); }, 11000)"),
+        ("always-idle", "(function wait() { requestIdleCallback(wait) })(); setTimeout(() => requestIdleCallback(() => right()), 8000)"),
         ("often-idle", "for (let n = 0; n < 30; n++) setTimeout(() => requestIdleCallback(() => {}), n * 500);
             setTimeout(() => requestIdleCallback(() => setTimeout(right, 3000)), 25000)"),
         ("nearly-due", "let done = 0; for (let n = 0; n < 8; n++) setTimeout(() => {
