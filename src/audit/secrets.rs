@@ -24,16 +24,14 @@ static PART: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(parts).expect("a valid expression")
 });
 
-/// What may tell of a person within the name of a cookie or key: an e-mail address, a UUID, an IP address, or a run.
-static NAME_PART: LazyLock<Regex> = LazyLock::new(|| {
-    let parts = [
-        r"(?<mail>[a-z0-9][\w.+-]*(@|%40)[a-z0-9.-]+)",
-        r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
-        r"[0-9]{1,3}(\.[0-9]{1,3}){3}",
-        r"[0-9a-f]{4}(:[0-9a-f]{0,4}){3,7}",
-        r"(?<run>[a-z0-9]+)",
-    ];
-    Regex::new(&format!("(?i-u){}", parts.join("|"))).expect("a valid expression")
+/// What may tell of a person within the name of a cookie or key: an e-mail address; a UUID or an IP address; a run.
+static NAME_PARTS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+    [
+        r"[\pL\d][\w.+-]*(@|%40)[\w.-]+\.\pL{2,}",
+        r"(?i-u)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{1,3}(\.\d{1,3}){3}|[0-9a-f]{4}(:[0-9a-f]{0,4}){3,7}",
+        r"[A-Za-z0-9]+",
+    ]
+    .map(|part| Regex::new(part).expect("a valid expression"))
 });
 /// A shorter run in a name is taken for the site's account with a vendor, unless a person is logged in.
 const SHORTEST_IDENTIFIER: usize = 16;
@@ -100,17 +98,14 @@ impl Secrets {
 
     /// The name of a cookie or a stored key, into which a page may have put what it knows of the visitor.
     pub fn name(&self, name: &str) -> String {
-        let shown = |part: &Captures| {
-            let digits = part[0].bytes().filter(u8::is_ascii_digit).count();
-            let is_value = match (part.name("mail"), part.name("run")) {
-                (Some(mail), _) => shape::holds_email(mail.as_str()),
-                (_, Some(run)) if run.len() < SHORTEST_IDENTIFIER => self.is_logged_in && digits >= 3,
-                (_, Some(_)) => digits >= 2,
-                _ => true,
-            };
-            if is_value { "*" } else { &part[0] }.to_owned()
+        let shown = |run: &Captures| {
+            let digits = run[0].bytes().filter(u8::is_ascii_digit).count();
+            let is_value =
+                (run[0].len() >= SHORTEST_IDENTIFIER && digits >= 2) || (self.is_logged_in && digits >= 3);
+            if is_value { "*" } else { &run[0] }.to_owned()
         };
-        NAME_PART.replace_all(&self.hide(name), shown).into_owned()
+        let ([mail, number, run], name) = (&*NAME_PARTS, self.hide(name));
+        run.replace_all(&number.replace_all(&mail.replace_all(&name, "*"), "*"), shown).into_owned()
     }
 
     /// The address of a script, or of a document that runs some.

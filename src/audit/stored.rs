@@ -16,7 +16,7 @@ pub struct Cookie {
     pub name: String,
     pub domain: String,
     pub party: Party,
-    /// `None` if it ends with the browser's session.
+    /// The longest that it had; `None` if it ends with the browser's session.
     pub lifetime_seconds: Option<i64>,
     pub http_only: bool,
     /// Whether it was set to be sent over HTTPS only.
@@ -103,7 +103,7 @@ pub fn cookies(loads: &[Examined], login: &[(&str, &str)]) -> Vec<Cookie> {
                         name,
                         domain: load.secrets.hide(&found.domain),
                         party,
-                        lifetime_seconds: found.expires.map(|end| end - load.visit.started),
+                        lifetime_seconds: None,
                         http_only: found.http_only,
                         secure: secure.contains(found.name.as_str()),
                         same_site: found.same_site.clone(),
@@ -112,6 +112,8 @@ pub fn cookies(loads: &[Examined], login: &[(&str, &str)]) -> Vec<Cookie> {
                         stopped_by: BTreeSet::new(),
                     }
                 });
+            cookie.lifetime_seconds =
+                cookie.lifetime_seconds.max(found.expires.map(|end| end - load.visit.started));
             cookie.loads.insert(load.stage);
             for (domain, setter, request) in setters.get(found.name.as_str()).into_iter().flatten() {
                 if domain.as_deref().is_none_or(|domain| domain == domain_of_host(host)) {

@@ -25,6 +25,14 @@ pub struct Keeper<'a> {
     pub party: Option<String>,
     /// The script that stored it without being called by another.
     pub writer: Option<&'a str>,
+    /// Whether any script stored it, and no server.
+    pub by_script: bool,
+}
+
+impl Keeper<'_> {
+    pub fn is_foreign_to(&self, domain: &str) -> bool {
+        self.party.as_ref().is_some_and(|party| party != domain)
+    }
 }
 
 /// What a text gives away.
@@ -169,9 +177,8 @@ struct Stored<'a> {
     name: &'a str,
     value: &'a str,
     keeper: Keeper<'a>,
-    /// The first address of the third party's frame that stores it. What the frame was given there, such as
-    /// the number of a video, is no identifier of its making.
-    given: &'a str,
+    /// Whether it is in the storage of a third party's frame, or may have been.
+    is_framed: bool,
 }
 
 /// The first keeper of a value counts, so the scripts that wrote one come before the places that hold it.
@@ -196,9 +203,11 @@ fn stored<'a>(visit: &'a Visit, site: &Site) -> Vec<Stored<'a>> {
                 ("Document.cookie=", line) => (CookieLine::parse(line).name, CookieLine::parse(line).value),
                 (_, line) => line.split_once('=').unwrap_or_default(),
             };
-            let (party, given) =
-                holders.get(value).map_or_default(|one| (one.keeper.party.clone(), one.given));
-            written.push(Stored { name, value, keeper: Keeper { party, writer }, given });
+            let holder = holders.get(value);
+            let keeper =
+                Keeper { party: holder.and_then(|one| one.keeper.party.clone()), writer, by_script: true };
+            let is_framed = holder.map_or(line.0 == "Storage.setItem", |one| one.is_framed);
+            written.push(Stored { name, value, keeper, is_framed });
         }
     }
     written.into_iter().chain(held).collect()
@@ -206,34 +215,44 @@ fn stored<'a>(visit: &'a Visit, site: &Site) -> Vec<Stored<'a>> {
 
 /// What answers have set, and what the jar and the stores held in the end.
 fn held<'a>(visit: &'a Visit, site: &Site) -> Vec<Stored<'a>> {
-    let held_by = |domain: Option<String>, name, value| Stored {
-        name,
-        value,
-        keeper: Keeper { party: domain.filter(|domain| *domain != site.domain), writer: None },
-        given: "",
+    let held_by = |domain: Option<String>, name, value, is_item| {
+        let party = domain.filter(|domain| *domain != site.domain);
+        let is_framed = is_item && party.is_some();
+        Stored { name, value, keeper: Keeper { party, writer: None, by_script: is_item }, is_framed }
     };
     let mut held = Vec::new();
     for request in &visit.requests {
         let lines = request.response.as_ref().and_then(|response| response.headers.get("set-cookie"));
         for cookie in lines.into_iter().flat_map(|lines| lines.lines()).map(CookieLine::parse) {
-            held.push(held_by(domain_of(&request.url), cookie.name, cookie.value));
+            held.push(held_by(domain_of(&request.url), cookie.name, cookie.value, false));
         }
     }
     for cookie in visit.cookies.iter().filter(|cookie| !cookie.value.is_empty()) {
         let domain = domain_of_host(cookie.domain.trim_start_matches('.')).to_owned();
-        held.push(held_by(Some(domain), &cookie.name, &cookie.value));
+        held.push(held_by(Some(domain), &cookie.name, &cookie.value, false));
     }
     for (store, entries) in &visit.storage {
-        let party = domain_of(store).filter(|domain| store.contains('#') && *domain != site.domain);
-        let is_its_frame =
-            |request: &&Request| request.kind == Kind::Frame && domain_of(&request.url) == party;
-        let frame = party.as_ref().and_then(|_| visit.requests.iter().find(is_its_frame));
-        let given = frame.map_or("", |frame| &frame.url);
-        held.extend(
-            entries.iter().map(|(key, value)| Stored { given, ..held_by(party.clone(), key, value) }),
-        );
+        let framed = domain_of(store).filter(|_| store.contains('#'));
+        held.extend(entries.iter().map(|(key, value)| held_by(framed.clone(), key, value, true)));
     }
     held
+}
+
+/// What the page's markup tells its frames in their addresses, such as the number of a video.
+/// A frame that stores it has made no identifier.
+fn given_to_frames(visit: &Visit) -> FxHashSet<&str> {
+    let page = visit.final_url.as_deref().map(without_query);
+    let is_embedded = |request: &&Request| {
+        request.kind == Kind::Frame
+            && request.redirected_from.is_none()
+            && matches!(&request.initiators[..], [maker] if Some(without_query(maker)) == page)
+    };
+    visit
+        .requests
+        .iter()
+        .filter(is_embedded)
+        .flat_map(|frame| identifier_pieces(&frame.url, visit.started))
+        .collect()
 }
 
 /// The parts of an address that its server says are not about one visitor. Any cache may hand a
@@ -266,11 +285,14 @@ fn identifiers<'a>(visit: &'a Visit, site: &Site) -> FxHashMap<String, Keeper<'a
         public.chain(shared).flat_map(|text| identifier_pieces(text, visit.started)).collect();
     let mut seen = FxHashSet::default();
     let mut identifiers = FxHashMap::default();
-    for Stored { value, keeper, given, .. } in stored.iter().filter(|one| seen.insert((one.value, one.given)))
+    let given = given_to_frames(visit);
+    for Stored { value, keeper, is_framed, .. } in
+        stored.iter().filter(|one| seen.insert((one.value, one.is_framed)))
     {
         let text = peeled(value.as_bytes());
+        let is_given = |piece: &str| *is_framed && given.contains(piece);
         let pieces = identifier_pieces(&text, visit.started)
-            .filter(|piece| !public.contains(piece) && !given.contains(piece));
+            .filter(|piece| !public.contains(piece) && !is_given(piece));
         let mut forms: Vec<_> = pieces.map(str::to_owned).collect();
         if !forms.is_empty() && value.len() <= 100 {
             forms.extend(hashes(value));

@@ -14,7 +14,7 @@ use super::exchange::{self, path_and_query};
 use super::layers::peeled;
 use super::markers::{Found, Markers, identifier_pieces};
 use super::scene::{Place, Scene};
-use crate::visit::{Kind, Request, domain_of, without_query};
+use crate::visit::{Kind, Request, without_query};
 
 /// The least that a recording of a page comes to.
 const RECORDING_BYTES: usize = 1500;
@@ -48,12 +48,11 @@ pub fn payload(request: &Request) -> String {
 
 /// The evidence that needs no more than a search of what was sent.
 pub fn plain_evidence(found: &Found, place: &Place) -> BTreeSet<Evidence> {
-    let is_foreign = |party: &String| *party != place.domain;
     let findings = [
         (Evidence::IdentifierSent, !found.identifiers.is_empty()),
         (
             Evidence::CookieSyncing,
-            found.identifiers.iter().any(|kept| kept.party.as_ref().is_some_and(is_foreign)),
+            found.identifiers.iter().any(|kept| kept.is_foreign_to(&place.domain) && !kept.by_script),
         ),
         (Evidence::PageAddressSent, found.page_address),
         (Evidence::ReferrerSent, found.referrer),
@@ -98,8 +97,12 @@ pub fn weigh<'a>(scene: &Scene<'a>, markers: &Markers<'a>, at: usize, place: &Pl
         answer: answer(scene, at, sender, is_outsiders && sender.draws()),
     };
     let mut evidence = plain_evidence(&case.found, place);
-    if evidence.contains(&Evidence::CookieSyncing) && case.is_widgets_own_session(place) {
-        evidence.remove(&Evidence::CookieSyncing);
+    // A widget's scripts share its session with its services on other domains, but not through pixels.
+    if request.kind == Kind::Image
+        && matches!(case.answer, Answer::Unused | Answer::Receipt)
+        && case.found.identifiers.iter().any(|kept| kept.is_foreign_to(&place.domain))
+    {
+        evidence.insert(Evidence::CookieSyncing);
     }
     let is_code = matches!(request.kind, Kind::Script | Kind::Frame);
     let is_read = request.kind == Kind::Fetch
@@ -128,27 +131,14 @@ struct Probes<'a> {
 }
 
 impl<'a> Case<'_, 'a> {
-    /// Whether the sender is a widget, which draws what it is told.
-    fn serves(&self) -> bool {
-        self.is_outsiders
-            && self.sender.draws()
-            && (self.sender.reads_answers() || self.sender.reads_messages())
-    }
-
-    /// A widget's frame and its service often have different domains, and share a session without syncing.
-    fn is_widgets_own_session(&self, place: &Place) -> bool {
-        let frame = domain_of(&self.request.document);
-        let mut parties = self.found.identifiers.iter().filter_map(|kept| kept.party.as_ref());
-        self.serves() && parties.all(|party| Some(party) == frame.as_ref() || *party == place.domain)
-    }
-
     fn tracks(&self, has_cookie: bool, is_synced: bool, is_probed: bool) -> bool {
         let Self { found, sender, .. } = self;
         let (device, referrer) = (found.device.len(), found.referrer);
         let identified = !found.identifiers.is_empty() || has_cookie;
         let placed = found.page_address || (found.names_site && (found.title || device >= 1));
         let profiled = (referrer || device >= 3) && (identified || placed);
-        let serves = self.serves();
+        let serves =
+            self.is_outsiders && sender.draws() && (sender.reads_answers() || sender.reads_messages());
         // A value that we cannot read, sent beside a device value or by a script that took a profile.
         let took_profile =
             sender.collects() && (sender.kinds_of_device_value() >= 3 || sender.reads_referrer());

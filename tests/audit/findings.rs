@@ -226,12 +226,13 @@ fn frame_that_passes_on_its_own_identifier_syncs_and_one_that_keeps_a_videos_num
     for (at, (name, keep)) in ways.into_iter().enumerate() {
         let send =
             format!("let id = crypto.randomUUID(); {keep}; new Image().src = '//to-{name}.test/m?u=' + id");
-        body += &format!("<iframe src=//{name}.test/?v=8f3kQz9Lm2Xw7Rt{at}></iframe>");
+        for video in ["8f3kQz9Lm2Xw7Rt", "5hD2nB7cV4xS1aP"] {
+            body += &format!("<iframe src=//{name}.test/?v={video}{at}></iframe>");
+        }
         pages = pages.page(&format!("https://{name}.test/"), format!("<script>{send}</script>"));
     }
-    let chat = "<body><script>const id = crypto.randomUUID(); document.cookie = `id=${id}; samesite=none; secure`;
-        fetch('//api.test/hello?session=' + id).then((answer) => answer.text())
-            .then((text) => document.body.appendChild(document.createElement('p')).innerHTML = text)</script>";
+    let chat = "<script>const id = crypto.randomUUID(); document.cookie = `id=${id}; samesite=none; secure`;
+        fetch('//api.test/hello?session=' + id).then((answer) => answer.text()).then((text) => parent.postMessage(text, '*'))</script>";
     let hello = || async { ([("access-control-allow-origin", "*")], "Hello, how can we help?") };
     let pages = pages.page("https://chat.test/", chat).route("https://api.test/hello", hello);
     let audit = json(&site(&format!("{body}<iframe src=//chat.test/></iframe>"), pages), &[]);
@@ -242,16 +243,27 @@ fn frame_that_passes_on_its_own_identifier_syncs_and_one_that_keeps_a_videos_num
 
 #[test]
 fn names_of_cookies_and_keys_give_no_visitor_away() {
-    let body = "<script>const id = crypto.randomUUID(); document.cookie = `_sess_${id}=1`; document.cookie = '_ga_AB12CD34EF=1';
+    let body = "<script>const id = crypto.randomUUID(); document.cookie = `_sess_${id}=1`;
+        document.cookie = `_sess_${crypto.randomUUID()}=1; max-age=9000`; document.cookie = '_ga_AB12CD34EF=1';
         for (const key of [`queue.${id}.ack`, `run_${id.replaceAll('-', '')}`, 'draft:alice@example.org', 'geo_203.0.113.7',
-            'ip=2001:db8::7', 'sdk@1.2', 'CognitoIdentityServiceProvider']) localStorage.setItem(key, 1)</script>";
+            'ip=2001:db8::7', `user${id}_sdk@1.2.3`, 'to:jos\\xe9@example.org', 'sdk@1.2', 'CognitoIdentityServiceProvider']) localStorage.setItem(key, 1)</script>";
     let audit = json(&site(body, Pages::new()), &[]);
     let names = |list: &str, name: &str| -> Vec<_> {
         audit[list].as_array().unwrap().iter().map(|one| one[name].clone()).collect()
     };
     assert_eq!(names("cookies", "name"), ["_ga_AB12CD34EF", "_sess_*"]);
-    let keys =
-        ["CognitoIdentityServiceProvider", "draft:*", "geo_*", "ip=*", "queue.*.ack", "run_*", "sdk@1.2"];
+    assert!(audit["cookies"][1]["lifetime_seconds"].as_i64() >= Some(8999));
+    let keys = [
+        "CognitoIdentityServiceProvider",
+        "draft:*",
+        "geo_*",
+        "ip=*",
+        "queue.*.ack",
+        "run_*",
+        "sdk@1.2",
+        "to:*",
+        "user*_sdk@1.2.3",
+    ];
     assert_eq!(names("storage", "key"), keys);
 }
 
