@@ -25,7 +25,7 @@ pub struct Keeper<'a> {
     pub party: Option<String>,
     /// The script that stored it without being called by another.
     pub writer: Option<&'a str>,
-    /// Whether any script stored it, and no server.
+    /// Whether a script stored it, as against an answer's header.
     pub by_script: bool,
 }
 
