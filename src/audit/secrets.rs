@@ -17,21 +17,19 @@ use crate::visit::{Kind, Visit, host_of, shape};
 
 /// A shorter value would match by chance, and is left to [`Words`].
 const SHORTEST_SECRET: usize = 6;
+const UUID: &str = "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}";
 
 /// What may tell of a person within a value: an e-mail address, a UUID, or a long run.
 static PART: LazyLock<Regex> = LazyLock::new(|| {
-    let parts = r"(?i-u)[\w.+-]+@[a-z0-9.-]+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[a-z0-9]{8,}";
-    Regex::new(parts).expect("a valid expression")
+    let parts = [r"(?i-u)[\w.+-]+@[a-z0-9.-]+", UUID, "[a-z0-9]{8,}"];
+    Regex::new(&parts.join("|")).expect("a valid expression")
 });
 
 /// What may tell of a person within the name of a cookie or key: an e-mail address; a UUID or an IP address; a run.
 static NAME_PARTS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-    [
-        r"[\pL\d][\w.+-]*(@|%40)[\w.-]+\.\pL{2,}",
-        r"(?i-u)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{1,3}(\.\d{1,3}){3}|[0-9a-f]{4}(:[0-9a-f]{0,4}){3,7}",
-        r"[A-Za-z0-9]+",
-    ]
-    .map(|part| Regex::new(part).expect("a valid expression"))
+    let ip = r"\d{1,3}(\.\d{1,3}){3}|[0-9a-f]{4}(:[0-9a-f]{0,4}){3,7}";
+    [r"[\pL\d][\w.+-]*(@|%40)[\w.-]+\.\pL{2,}", &format!("(?i-u){UUID}|{ip}"), r"[A-Za-z0-9]+"]
+        .map(|part| Regex::new(part).expect("a valid expression"))
 });
 /// A shorter run in a name is taken for the site's account with a vendor, unless a person is logged in.
 const SHORTEST_IDENTIFIER: usize = 16;
